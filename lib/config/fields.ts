@@ -1,0 +1,77 @@
+/** Schemas of single values. Each one's error text says what is allowed, for messages and docs. */
+import { z } from "zod";
+
+const DECIMAL = /^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const INFINITY = /^\+?(\.?inf|infinity|∞)$/i;
+const TRUTH: Record<string, boolean> = {
+  true: true,
+  yes: true,
+  on: true,
+  false: false,
+  no: false,
+  off: false,
+};
+
+/** Reads the text of a number, quoted or grouped as in `3_200_000`. Anything else is left alone. */
+export function asNumber(value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  const text = value.trim();
+  if (INFINITY.test(text)) return Infinity;
+  return DECIMAL.test(text) ? Number(text.replaceAll("_", "")) : value;
+}
+
+export type Field<T> = z.ZodType<T, T>;
+
+export function field<T>(
+  allowed: string,
+  accepts: (value: unknown) => boolean,
+  read: (value: unknown) => unknown = (value) => value,
+): Field<T> {
+  return z.preprocess(read, z.custom<T>(accepts, allowed)).meta({ allowed }) as Field<T>;
+}
+
+export function number(allowed: string, accepts: (value: number) => boolean): Field<number> {
+  return field(allowed, (value) => typeof value === "number" && accepts(value), asNumber);
+}
+
+function isWhole(value: unknown, min: number, max: number): boolean {
+  return Number.isInteger(value) && (value as number) >= min && (value as number) <= max;
+}
+
+function wholeRange(min: number, max: number): string {
+  return `a whole number from ${min} to ${max.toLocaleString("en")}`;
+}
+
+export function whole(min: number, max: number): Field<number> {
+  return number(wholeRange(min, max), (value) => isWhole(value, min, max));
+}
+
+export function wholeOrList(min: number, max: number): Field<number | number[]> {
+  return field(
+    `${wholeRange(min, max)}, or a list of them`,
+    (value) => listOf(value).length > 0 && listOf(value).every((each) => isWhole(each, min, max)),
+    (value) => (Array.isArray(value) ? value.map(asNumber) : asNumber(value)),
+  );
+}
+
+export function choice<const Names extends readonly [string, ...string[]]>(
+  names: Names,
+): Field<Names[number]> {
+  const allowed = `one of ${names.join(", ")}`;
+  return z.enum(names, allowed).meta({ allowed });
+}
+
+export function listOf<T>(value: T | T[]): T[] {
+  return Array.isArray(value) ? value : [value];
+}
+
+export const positive = number("a number above 0", (value) => value > 0 && value < Infinity);
+export const nonNegative = number("a number, 0 or more", (value) => value >= 0 && value < Infinity);
+export const probability = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);
+export const belowOne = number("a number from 0 to below 1", (value) => value >= 0 && value < 1);
+export const text = field<string>("text", (value) => typeof value === "string" && value !== "");
+export const flag = field<boolean>(
+  "true or false",
+  (value) => typeof value === "boolean",
+  (value) => (typeof value === "string" ? (TRUTH[value.trim().toLowerCase()] ?? value) : value),
+);

@@ -1,0 +1,220 @@
+/** Every setting: its type, limits, default and line in docs/settings.md. */
+import { z } from "zod";
+import {
+  asNumber,
+  belowOne,
+  choice,
+  field,
+  flag,
+  nonNegative,
+  number,
+  positive,
+  probability,
+  text,
+  whole,
+  wholeOrList,
+} from "./fields";
+
+export const ACTIVATIONS = ["leaky_relu", "relu", "silu", "identity"] as const;
+export const ANALYSES = ["subspace_similarity", "attention_precision"] as const;
+
+const seed = whole(0, 2 ** 32 - 1);
+const steps = (min: number) => whole(min, 1e12);
+const ownValue = field<unknown>("any value", () => true, asNumber);
+
+const data = {
+  task: choice(["tokens", "words"])
+    .default("tokens")
+    .describe("Abstract tokens, or words in a chat."),
+  seed: seed.default(42).describe("Seeds the prompts and the initial weights."),
+  world_seed: seed.optional().describe("Seeds E, the pool and the fixed DAG. Default: `seed`."),
+  vocab_size: whole(2, 2 ** 18)
+    .default(1024)
+    .describe("V: token ids, special tokens included."),
+  n_dims: whole(1, 256).default(10).describe("d: width of the hidden embedding table E."),
+  data_initializer_range: positive.default(1).describe("Standard deviation of the entries of E."),
+  n_inputs: wholeOrList(1, 256).default(4).describe("N: input tokens per example."),
+  n_parents: wholeOrList(1, 256).default(4).describe("M: parents of each chain token. Words: 2."),
+  chain_length: wholeOrList(1, 256)
+    .default(2)
+    .describe("C: chain tokens per example; the last is the answer. Words: 3."),
+  n_examples: wholeOrList(1, 4096)
+    .default(40)
+    .describe("K: examples per prompt, the query included."),
+  dag_strategy: text
+    .default("random")
+    .describe("`random`, `markov` (which ignores M) or a registered name."),
+  ablation_fixed_dag: flag
+    .default(false)
+    .describe("One DAG for all prompts of the same N, M and C."),
+  processor: text.default("mlp").describe("H: `mlp` or a registered name."),
+  activation: choice(ACTIVATIONS).default("leaky_relu").describe("σ. The leaky slope is 0.5."),
+  H_num_layers: whole(1, 16).default(1).describe("l: layers of a processor."),
+  num_unique_H: whole(1, 1e9)
+    .nullable()
+    .default(null)
+    .describe("Size of the pool of processors; null draws new ones for each prompt."),
+  n_tasks: whole(1, 1e12).default(3_200_000).describe("Training prompts. Words: 1,000."),
+  n_eval_tasks: whole(1, 1e7).default(10_000).describe("Evaluation prompts."),
+  word_length: whole(1, 256).default(8).describe("Letters of an input word."),
+  char_offset: whole(0, 1000).default(1).describe("How far a chain word shifts each letter."),
+  plugin_settings: z
+    .record(z.string(), ownValue, "a mapping")
+    .default({})
+    .meta({
+      allowed: "a mapping",
+      description: "Values of your own, for registered functions to read.",
+    }),
+};
+
+export const recipeSchema = z
+  .object(
+    {
+      type: text.default("power_law"),
+      initial_prob: probability.default(0),
+      final_prob: probability.default(1),
+      alpha: number("a number, 0 or more, or Infinity", (value) => value >= 0).default(1),
+      scale: nonNegative.default(1),
+    },
+    "a mapping such as {type: power_law, alpha: 2}",
+  )
+  .catchall(ownValue);
+
+const framing = {
+  prompt_strategy: text
+    .optional()
+    .describe(
+      "`standard`, `cot`, `standard_special_token`, `cot_special_token`, `hybrid_special_token` or a registered name. Default: `standard`, or the one that the next four settings imply.",
+    ),
+  enable_cot: flag.optional().describe("Follows from the strategy; if given, it must agree."),
+  enable_special_tokens: flag
+    .optional()
+    .describe("Follows from the strategy; if given, it must agree."),
+  cot_example_prob: probability
+    .nullable()
+    .default(null)
+    .describe(
+      "Chance that an example of a hybrid training prompt shows its chain; 0.5 if there is no recipe either.",
+    ),
+  cot_example_prob_recipe_info: recipeSchema
+    .nullable()
+    .default(null)
+    .meta({
+      allowed: "a mapping",
+      description:
+        "The CoT-Recipe: `type` (power_law), `alpha` (1), `initial_prob` (0), `final_prob` (1), `scale` (1).",
+    }),
+  eval_cot_example_prob: probability
+    .default(1)
+    .describe("The same chance in evaluation prompts, whatever the training mix."),
+};
+
+const ropeScaling = z.strictObject(
+  {
+    rope_type: choice(["llama3", "linear", "default"]),
+    factor: positive.default(1),
+    low_freq_factor: positive.default(1),
+    high_freq_factor: positive.default(4),
+    original_max_position_embeddings: whole(1, 1e9).default(1000),
+  },
+  "a mapping such as {rope_type: llama3, factor: 8}",
+);
+
+const model = {
+  model_type: text.default("llama").describe("`llama` or a registered family."),
+  num_hidden_layers: whole(1, 256).default(4).describe("Transformer blocks."),
+  hidden_size: whole(2, 65_536).default(2048).describe("Width of the residual stream."),
+  intermediate_size: whole(1, 262_144).default(8192).describe("Width of the MLP."),
+  num_attention_heads: whole(1, 1024).default(32).describe("Query heads."),
+  num_key_value_heads: whole(1, 1024)
+    .optional()
+    .describe("Default: `num_attention_heads` if you set that, otherwise 8."),
+  head_dim: whole(2, 4096).optional().describe("Default: `hidden_size / num_attention_heads`."),
+  rope_theta: positive.default(500_000).describe("Base of the rotary frequencies."),
+  rope_scaling: ropeScaling
+    .nullable()
+    .prefault({ rope_type: "llama3" })
+    .meta({
+      allowed: "a mapping",
+      description: "As in Hugging Face; `rope_type` is llama3, linear or default.",
+    }),
+  max_position_embeddings: whole(1, 1e6).default(131_072).describe("Longest prompt allowed."),
+  rms_norm_eps: positive.default(1e-6).describe("Added to the mean square in RMSNorm."),
+  tie_word_embeddings: flag.default(true).describe("The output head is the embedding table."),
+  initializer_range: positive.default(0.02).describe("Standard deviation of the initial weights."),
+};
+
+const training = {
+  batch_size: whole(1, 65_536).default(64).describe("Prompts per step."),
+  num_epochs: whole(1, 1e6).default(1).describe("Passes over the training prompts."),
+  optimizer: choice(["adamw", "muon"])
+    .default("adamw")
+    .describe("`muon` puts Muon on the blocks' matrices and Adam, without decay, on the rest."),
+  lr: positive.default(5e-5).describe("Peak learning rate."),
+  adam_beta1: belowOne.default(0.9).describe("Decay of Adam's first moment."),
+  adam_beta2: belowOne.default(0.999).describe("Decay of Adam's second moment."),
+  adam_epsilon: positive.default(1e-8).describe("Added to Adam's denominator."),
+  muon_momentum: belowOne.default(0.95).describe("Muon's Nesterov momentum."),
+  weight_decay: nonNegative.default(0.01).describe("Decoupled weight decay."),
+  warmup_steps: steps(0).default(0).describe("Steps of linear warm-up."),
+  decay_fraction: probability
+    .default(0)
+    .describe("Last share of the steps, over which the rate falls linearly to 0."),
+  max_grad_norm: positive.nullable().default(null).describe("Clips the gradient to this norm."),
+  precision: choice(["float32", "bfloat16"])
+    .default("float32")
+    .describe(
+      "Of the matrix products in a compiled forward and backward pass. Weights stay float32.",
+    ),
+  micro_batch_tokens: whole(1, 1e9)
+    .nullable()
+    .default(null)
+    .describe(
+      "Tokens per forward pass; gradients accumulate over the batch. Null suits the device.",
+    ),
+  compile: flag.default(true).describe("False runs each operation eagerly, for debugging."),
+};
+
+const evaluation = {
+  log_every_n_steps: steps(1).default(100).describe("How often the mean training loss is logged."),
+  eval_every_n_steps: steps(1)
+    .default(500)
+    .describe("How often the model is evaluated. The last step always is."),
+  temperature: nonNegative.default(0).describe("0 is greedy."),
+  max_pred_tokens: whole(1, 65_536).default(100).describe("Longest reply, with special tokens."),
+  log_analyses: z
+    .array(choice(ANALYSES), "a list")
+    .default([])
+    .meta({
+      allowed: `a list of ${ANALYSES.join(", ")}`,
+      description: "Logged with each evaluation.",
+    }),
+};
+
+/** These never change a result, so they are no part of a run's identity. */
+const housekeeping = {
+  checkpoint_every_n_steps: steps(1).default(500).describe("How often a checkpoint is written."),
+  keep_checkpoints: steps(1)
+    .nullable()
+    .default(null)
+    .describe("How many of the newest to keep; null keeps all."),
+  output_base_dir: text.optional().describe("The run store. Default: `COT_ICL_STORE`, or `runs`."),
+  metric_logger: choice(["stdout"])
+    .default("stdout")
+    .describe("Where `cot-icl train` sends metrics, besides metrics.jsonl."),
+};
+
+export const SETTING_GROUPS = { data, framing, model, training, evaluation, housekeeping };
+
+export const settingsSchema = z.strictObject(
+  { ...data, ...framing, ...model, ...training, ...evaluation, ...housekeeping },
+  "a mapping of settings",
+);
+
+/** Settings as a user gives them: all optional. */
+export type Settings = z.input<typeof settingsSchema>;
+export type ParsedSettings = z.output<typeof settingsSchema>;
+export type RecipeInfo = z.output<typeof recipeSchema>;
+export type Activation = (typeof ACTIVATIONS)[number];
+
+export const WORD_DEFAULTS: Settings = { n_parents: 2, chain_length: 3, n_tasks: 1000 };

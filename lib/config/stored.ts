@@ -1,0 +1,23 @@
+/** What all stored JSON shares: a version, and a spelling of infinity. */
+import { LabError, quote } from "./errors";
+
+export const FORMAT_VERSION = 1;
+
+/** Standard JSON. Infinity becomes the text "Infinity", which the settings read back. */
+export function toJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, (_, each) => (each === Infinity ? "Infinity" : each), indent);
+}
+
+export function versioned<T extends object>(value: T): T & { format_version: number } {
+  return { format_version: FORMAT_VERSION, ...value };
+}
+
+export function withoutVersion<T extends object>(stored: T, what: string): T {
+  const { format_version: version, ...rest } = stored as { format_version?: unknown };
+  if (version !== undefined && Number(version) !== FORMAT_VERSION) {
+    throw new LabError(
+      `${what} has format_version ${quote(version)}; this release reads version ${FORMAT_VERSION}.`,
+    );
+  }
+  return rest as T;
+}

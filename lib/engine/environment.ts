@@ -1,0 +1,35 @@
+/** TensorFlow reads its options from the environment once, as it loads, so importing this sets them. */
+import { availableParallelism } from "node:os";
+import { LabError, quote } from "../config/errors";
+
+const MOST_LANES = 4;
+
+/** The cores that this process may use. */
+export const THREADS = Number(process.env.COT_ICL_THREADS || availableParallelism());
+if (!Number.isInteger(THREADS) || THREADS < 1) {
+  throw new LabError(
+    `COT_ICL_THREADS is ${quote(process.env.COT_ICL_THREADS)}; it must be a whole number, 1 or more.`,
+  );
+}
+
+/**
+ * A few cores are best used as lanes: each runs whole single-threaded passes on prompts of its own.
+ * Every lane adds to the compile time, so further cores split single operations instead.
+ */
+export const CPU_LANES = Math.min(THREADS, MOST_LANES);
+
+const OPTIONS = {
+  TF_CPP_MIN_LOG_LEVEL: "3",
+  TF_ENABLE_ONEDNN_OPTS: "1",
+  // Keeps freed buffers, where malloc would return them to the system and fault them in again.
+  TF_CPU_ALLOCATOR_USE_BFC: "true",
+  TF_FORCE_GPU_ALLOW_GROWTH: "true",
+  TF_NUM_INTRAOP_THREADS: THREADS > MOST_LANES ? THREADS : 1,
+  // -1 runs the graph on the calling thread.
+  TF_NUM_INTEROP_THREADS: THREADS > 1 ? CPU_LANES : -1,
+};
+
+/** The names of the options set here rather than by the user, which a worker must choose anew. */
+export const OWN_OPTIONS = Object.keys(OPTIONS).filter((name) => !(name in process.env));
+
+for (const [name, value] of Object.entries(OPTIONS)) process.env[name] ??= String(value);

@@ -1,0 +1,88 @@
+/**
+ * TensorFlow kernels that tfjs lacks, or wraps in extra copies and host reads. They have no
+ * gradients: use them on constants, or inside `tf.customGrad`.
+ */
+import * as tf from "@tensorflow/tfjs-core";
+import { ATTR, backend, DTYPES, type Attr } from "./backend";
+
+type Tensor = tf.Tensor;
+
+export function typeAttr(name: string, dtype: string): Attr {
+  return { name, type: ATTR.type, value: DTYPES[dtype as keyof typeof DTYPES] };
+}
+
+export function boolAttr(name: string, value: boolean): Attr {
+  return { name, type: ATTR.bool, value };
+}
+
+function run(
+  op: string,
+  inputs: Tensor[],
+  attrs: Attr[] = [],
+  mainType = typeAttr("T", inputs[0].dtype),
+): Tensor {
+  return backend().executeMultipleOutputs(op, [mainType, ...attrs], inputs, 1)[0];
+}
+
+const int = (value: number): Tensor => tf.scalar(value, "int32");
+
+/** `a·b` for matrices, or for equal stacks of them. `flags` names the transposed side: "T." is `aᵀ·b`. */
+export function matMul(a: Tensor, b: Tensor, flags: ".." | "T." | ".T" | "TT" = ".."): Tensor {
+  const [op, ...names] =
+    a.rank === 2 ? ["MatMul", "transpose_a", "transpose_b"] : ["BatchMatMulV2", "adj_x", "adj_y"];
+  return run(
+    op,
+    [a, b],
+    names.map((name, side) => boolAttr(name, flags[side] === "T")),
+  );
+}
+
+/** Along the last axis. */
+export function softmax(x: Tensor): Tensor {
+  return run("Softmax", [x]);
+}
+
+export function gather(x: Tensor, indices: Tensor, axis = 0): Tensor {
+  const types = [typeAttr("Tindices", "int32"), typeAttr("Taxis", "int32")];
+  return run("GatherV2", [x, indices, int(axis)], types, typeAttr("Tparams", x.dtype));
+}
+
+/** The gradient of `gather`: adds row i of `x` to row `indices[i]` of `count` zero rows. */
+export function scatterRows(x: Tensor, indices: Tensor, count: number): Tensor {
+  return run("UnsortedSegmentSum", [x, indices, int(count)], [typeAttr("Tindices", "int32")]);
+}
+
+/** [depth, n]: column i is 1 at row `indices[i]`. */
+export function oneHotColumns(indices: Tensor, depth: number): Tensor {
+  const attrs = [typeAttr("TI", "int32"), { name: "axis", type: ATTR.int, value: 0 }];
+  return run(
+    "OneHot",
+    [indices, int(depth), tf.scalar(1), tf.scalar(0)],
+    attrs,
+    typeAttr("T", "float32"),
+  );
+}
+
+export function reverse(x: Tensor, axis: number): Tensor {
+  return run("ReverseV2", [x, tf.tensor1d([axis], "int32")]);
+}
+
+/** Half the sum of squares. */
+export function l2Loss(x: Tensor): Tensor {
+  return run("L2Loss", [x]);
+}
+
+export function copy(x: Tensor): Tensor {
+  return run("DeepCopy", [x]);
+}
+
+/** Standard normal values that are a pure function of the two-word `seed`, on any device. */
+export function seededNormal(shape: number[], seed: [number, number]): Tensor {
+  const inputs = [tf.tensor1d(shape, "int32"), tf.tensor1d(seed, "int32")];
+  return run(
+    "StatelessRandomNormal",
+    inputs,
+    [typeAttr("Tseed", "int32")],
+    typeAttr("dtype", "float32"),
+  );
+}

@@ -1,0 +1,47 @@
+import type * as tf from "@tensorflow/tfjs-core";
+
+export interface Parameter {
+  shape: number[];
+  /** "normal" is N(0, initializer_range²). */
+  init: "normal" | "ones" | "zeros";
+  /** Whether it is a matrix inside a block, which Muon may update. */
+  inBlock?: boolean;
+}
+
+/** A batch of prompts, padded on the right. */
+export interface Tokens {
+  /** [batch, length], int32 */
+  ids: tf.Tensor;
+  /** [batch, length], float32. Padding has a position later than any token's. */
+  positions: tf.Tensor;
+  /** [batch, queries], int32: the tokens whose logits are wanted, as indices into the flat `ids`. */
+  wanted: tf.Tensor;
+}
+
+export interface Hooks {
+  /**
+   * The KV cache. Given [any, batch, any, length] for the new tokens, it returns that tensor
+   * extended at the front of its last axis by what it was given under this name before.
+   */
+  remember(name: string, value: tf.Tensor): tf.Tensor;
+  /** Sees each layer's attention weights, [kvHeads, batch, group · queries, keys]. */
+  attention?(layer: number, weights: tf.Tensor): void;
+}
+
+/** A model as plain data and one pure function. */
+export interface Architecture {
+  parameters: Record<string, Parameter>;
+  /** The name of the embedding table among the parameters. */
+  embeddings: string;
+  /** What config.json says about it. */
+  config: Record<string, unknown>;
+  /** Logits as [vocabulary, batch · queries]. */
+  forward(weights: Record<string, tf.Tensor>, tokens: Tokens, hooks: Hooks): tf.Tensor;
+}
+
+export const NO_CACHE: Hooks = { remember: (_, value) => value };
+
+export function parameterCount({ parameters }: Architecture): number {
+  const sizes = Object.values(parameters).map(({ shape }) => shape.reduce((a, b) => a * b, 1));
+  return sizes.reduce((a, b) => a + b, 0);
+}

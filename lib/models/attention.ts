@@ -1,0 +1,69 @@
+/** Causal grouped-query attention. H key heads, G query heads for each, B batch, S head size. */
+import * as tf from "@tensorflow/tfjs-core";
+import * as raw from "../engine/raw-ops";
+import { differentiable } from "./differentiable";
+
+type Tensor = tf.Tensor;
+
+/** Takes q as [H, B, S, G, queries], and k and v as [H, B, S, keys]. Returns the shape of q. */
+export type Attention = (
+  q: Tensor,
+  k: Tensor,
+  v: Tensor,
+  observe?: (weights: Tensor) => void,
+) => Tensor;
+
+/** A query sees the keys whose position is not after its own. Positions are [B, tokens]. */
+export function causalAttention(
+  queryPositions: Tensor,
+  keyPositions: Tensor,
+  group: number,
+): Attention {
+  const [queries, keys] = [tf.tile(queryPositions, [1, group]), keyPositions].map((positions) =>
+    tf.mul(positions, 2 ** 30),
+  );
+  // 0 where a key is visible and hugely negative elsewhere: [B, G·queries, keys]
+  const mask = tf.minimum(tf.sub(tf.expandDims(queries, 2), tf.expandDims(keys, 1)), 0);
+  return (q, k, v, observe) =>
+    tf.reshape(attend(tf.reshape(q, [...q.shape.slice(0, 3), -1]), k, v, mask, observe), q.shape);
+}
+
+/**
+ * The same for whole prompts of even length, with a quarter less work: the first half's queries
+ * never meet the second half's keys.
+ */
+export function causalAttentionInHalves(positions: Tensor, group: number): Attention {
+  const [earlyPositions, latePositions] = tf.split(positions, 2, 1);
+  const early = causalAttention(earlyPositions, earlyPositions, group);
+  const late = causalAttention(latePositions, positions, group);
+  const firstHalf = (x: Tensor): Tensor => tf.slice(x, 0, [-1, -1, -1, positions.shape[1]! / 2]);
+  return (q, k, v) => {
+    const [earlyQueries, lateQueries] = tf.split(q, 2, 4);
+    return tf.concat([early(earlyQueries, firstHalf(k), firstHalf(v)), late(lateQueries, k, v)], 4);
+  };
+}
+
+/** `softmax(qᵀk + mask)` applied to `v`. */
+function attend(
+  q: Tensor,
+  k: Tensor,
+  v: Tensor,
+  mask: Tensor,
+  observe?: (weights: Tensor) => void,
+): Tensor {
+  return differentiable([q, k, v], () => {
+    const weights = raw.softmax(tf.add(raw.matMul(q, k, "T."), mask));
+    observe?.(weights);
+    const value = raw.matMul(v, weights, ".T");
+    return {
+      value,
+      keep: [q, k, v, weights, value],
+      gradients: (dy, [q, k, v, weights, y]) => {
+        // A query's weighted mean of the weights' gradients equals ⟨dy, y⟩, which is far cheaper.
+        const mean = tf.expandDims(tf.sum(tf.mul(dy, y), 2), 3);
+        const dScores = tf.mul(tf.sub(raw.matMul(dy, v, "T."), mean), weights);
+        return [raw.matMul(k, dScores, ".T"), raw.matMul(q, dScores), raw.matMul(dy, weights)];
+      },
+    };
+  });
+}

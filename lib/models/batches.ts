@@ -1,0 +1,105 @@
+/** Packs prompts of uneven length into the padded arrays that a model reads. */
+import { IGNORED_LABEL } from "../config/tokens";
+import type { InputSpec } from "../engine/graph";
+import type { Feed } from "../engine/program";
+import type { Size } from "../engine/sizes";
+import { range } from "../generators/random";
+
+/** Later than any real position, so that causal attention never looks at padding. */
+const PADDING_POSITION = 2 ** 21;
+
+export const BATCH: Size = { step: 1 };
+/** Rows of this many floats keep the matrix kernels on aligned memory. */
+const LENGTH: Size = { step: 4 };
+const QUERIES: Size = { step: 1 };
+
+export const TOKEN_INPUTS: Record<string, InputSpec> = {
+  ids: { shape: [BATCH, LENGTH], dtype: "int32" },
+  positions: { shape: [BATCH, LENGTH], dtype: "float32" },
+  wanted: { shape: [BATCH, QUERIES], dtype: "int32" },
+};
+
+export const LABELLED_INPUTS: Record<string, InputSpec> = {
+  ...TOKEN_INPUTS,
+  targets: { shape: [BATCH, QUERIES], dtype: "int32" },
+  shares: { shape: [BATCH, QUERIES], dtype: "float32" },
+};
+
+export interface Labelled {
+  input_ids: number[];
+  labels: number[];
+}
+
+function padded<Values extends Int32Array | Float32Array>(
+  Values: new (length: number) => Values,
+  rows: number[][],
+  { step }: Size,
+  filler = 0,
+) {
+  const width = step * Math.ceil(Math.max(1, ...rows.map((row) => row.length)) / step);
+  const values = new Values(rows.length * width);
+  values.fill(filler);
+  rows.forEach((row, i) => values.set(row, i * width));
+  return { shape: [rows.length, width], values };
+}
+
+/** `wanted[i]` lists the tokens of prompt i whose logits are wanted. */
+export function tokenFeed(prompts: number[][], wanted: number[][]): Feed {
+  const ids = padded(Int32Array, prompts, LENGTH);
+  return {
+    ids,
+    positions: padded(
+      Float32Array,
+      prompts.map((prompt) => range(prompt.length)),
+      LENGTH,
+      PADDING_POSITION,
+    ),
+    wanted: padded(
+      Int32Array,
+      wanted.map((row, i) => row.map((at) => i * ids.shape[1] + at)),
+      QUERIES,
+    ),
+  };
+}
+
+/** The positions whose next token is labelled. */
+export function predictingPositions({ labels }: Labelled): number[] {
+  return range(labels.length - 1).filter((at) => labels[at + 1] !== IGNORED_LABEL);
+}
+
+/** Each labelled token counts `share` in the loss, and padding nothing. */
+export function labelledFeed(items: Labelled[], share: number): Feed {
+  const wanted = items.map(predictingPositions);
+  return {
+    // The last token predicts nothing.
+    ...tokenFeed(
+      items.map((item) => item.input_ids.slice(0, -1)),
+      wanted,
+    ),
+    targets: padded(
+      Int32Array,
+      wanted.map((row, i) => row.map((at) => items[i].labels[at + 1])),
+      QUERIES,
+    ),
+    shares: padded(
+      Float32Array,
+      wanted.map((row) => row.map(() => share)),
+      QUERIES,
+    ),
+  };
+}
+
+/**
+ * Splits prompts into rounds of at most `lanes` micro-batches of about `tokens` tokens, as lists of
+ * indices. Prompts of like length go together, so there is little padding and lanes finish together.
+ */
+export function microBatches(lengths: number[], tokens: number, lanes: number): number[][][] {
+  const order = range(lengths.length).sort((a, b) => lengths[b] - lengths[a]);
+  const total = lengths.reduce((a, b) => a + b, 0);
+  const count = Math.min(lengths.length, lanes * Math.ceil(total / (tokens * lanes)));
+  const bound = (batch: number): number => Math.floor((batch * order.length) / count);
+  const batches = range(count).map((batch) => order.slice(bound(batch), bound(batch + 1)));
+  return range(Math.ceil(count / lanes)).map((round) =>
+    batches.slice(round * lanes, (round + 1) * lanes),
+  );
+}

@@ -1,0 +1,182 @@
+/**
+ * Hugging Face's Llama, under its own parameter names.
+ *
+ * - RMSNorm before attention and before the MLP; no biases.
+ * - Rotary positions in the rotate-half layout, with optional scaling.
+ * - Grouped-query attention.
+ * - A SwiGLU MLP.
+ * - An output head that is, by default, the embedding table.
+ *
+ * Nothing reads the last block's output except at the wanted tokens, so that block computes its
+ * queries and MLP, and the head its logits, for those alone.
+ *
+ * Shapes: D hidden, B batch, T length, Q queries per prompt, H key heads, G query heads per key
+ * head, S head size. Activations are [D, B·T].
+ */
+import * as tf from "@tensorflow/tfjs-core";
+import type { Args } from "../config/args";
+import type { Architecture, Hooks, Parameter, Tokens } from "./architecture";
+import { causalAttention, causalAttentionInHalves } from "./attention";
+import { linear, lookup, rmsNorm, rotate, rotation, selectColumns, swiglu } from "./layers";
+
+export const LLAMA_SETTINGS = [
+  "vocab_size",
+  "hidden_size",
+  "intermediate_size",
+  "num_hidden_layers",
+  "num_attention_heads",
+  "num_key_value_heads",
+  "head_dim",
+  "rope_theta",
+  "rope_scaling",
+  "max_position_embeddings",
+  "rms_norm_eps",
+  "tie_word_embeddings",
+  "initializer_range",
+] as const;
+
+export type LlamaConfig = Pick<Args, (typeof LLAMA_SETTINGS)[number]>;
+
+const EMBEDDINGS = "model.embed_tokens.weight";
+
+export function llama(config: LlamaConfig): Architecture {
+  return {
+    parameters: parameters(config),
+    embeddings: EMBEDDINGS,
+    config: {
+      architectures: ["LlamaForCausalLM"],
+      model_type: "llama",
+      hidden_act: "silu",
+      ...Object.fromEntries(LLAMA_SETTINGS.map((name) => [name, config[name]])),
+    },
+    forward: (weights, tokens, hooks) => forward(config, weights, tokens, hooks),
+  };
+}
+
+function parameters(config: LlamaConfig): Record<string, Parameter> {
+  const { hidden_size: hidden, intermediate_size: inner, vocab_size: vocabulary } = config;
+  const queries = config.num_attention_heads * config.head_dim;
+  const keys = config.num_key_value_heads * config.head_dim;
+  const gain: Parameter = { shape: [hidden], init: "ones" };
+  const table: Parameter = { shape: [vocabulary, hidden], init: "normal" };
+  const matrix = (rows: number, columns: number): Parameter => ({
+    shape: [rows, columns],
+    init: "normal",
+    inBlock: true,
+  });
+  const block = {
+    input_layernorm: gain,
+    "self_attn.q_proj": matrix(queries, hidden),
+    "self_attn.k_proj": matrix(keys, hidden),
+    "self_attn.v_proj": matrix(keys, hidden),
+    "self_attn.o_proj": matrix(hidden, queries),
+    post_attention_layernorm: gain,
+    "mlp.gate_proj": matrix(inner, hidden),
+    "mlp.up_proj": matrix(inner, hidden),
+    "mlp.down_proj": matrix(hidden, inner),
+  };
+
+  const all: Record<string, Parameter> = { [EMBEDDINGS]: table };
+  for (let layer = 0; layer < config.num_hidden_layers; layer++) {
+    for (const [name, parameter] of Object.entries(block))
+      all[`model.layers.${layer}.${name}.weight`] = parameter;
+  }
+  all["model.norm.weight"] = gain;
+  if (!config.tie_word_embeddings) all["lm_head.weight"] = table;
+  return all;
+}
+
+function forward(
+  config: LlamaConfig,
+  weights: Record<string, tf.Tensor>,
+  tokens: Tokens,
+  hooks: Hooks,
+): tf.Tensor {
+  const {
+    num_attention_heads: heads,
+    num_key_value_heads: H,
+    head_dim: S,
+    rms_norm_eps: epsilon,
+  } = config;
+  const G = heads / H;
+  const [B, T] = tokens.ids.shape;
+  const wanted = tf.reshape(tokens.wanted, [-1]);
+
+  const frequencies = ropeFrequencies(config);
+  const keyRotation = rotation(frequencies, tokens.positions);
+  // Attention's 1/√S comes free with the rotation.
+  let queryRotation = rotation(frequencies, tokens.positions, S ** -0.5);
+
+  const keyPositions = tf.reshape(
+    hooks.remember("positions", tf.reshape(tokens.positions, [1, B, 1, T])),
+    [B, -1],
+  );
+  const canHalve = T % 2 === 0 && keyPositions.shape[1] === T && !hooks.attention;
+  let attention = canHalve
+    ? causalAttentionInHalves(tokens.positions, G)
+    : causalAttention(tokens.positions, keyPositions, G);
+
+  // Between [H·G·S, B·tokens] and [H, B, S, G, tokens].
+  const HEAD_ORDER = [0, 3, 2, 1, 4];
+  const splitHeads = (x: tf.Tensor, group: number): tf.Tensor =>
+    tf.transpose(tf.reshape(x, [H, group, S, B, -1]), HEAD_ORDER);
+  const mergeHeads = (x: tf.Tensor): tf.Tensor =>
+    tf.reshape(tf.transpose(x, HEAD_ORDER), [heads * S, -1]);
+  const cached = (name: string, x: tf.Tensor): tf.Tensor =>
+    hooks.remember(name, tf.reshape(splitHeads(x, 1), [H, B, S, T]));
+
+  let x = lookup(weights[EMBEDDINGS], tf.reshape(tokens.ids, [-1]));
+
+  for (let layer = 0; layer < config.num_hidden_layers; layer++) {
+    const weight = (name: string): tf.Tensor => weights[`model.layers.${layer}.${name}.weight`];
+
+    let normed = rmsNorm(weight("input_layernorm"), x, epsilon);
+    const k = cached(
+      `keys.${layer}`,
+      rotate(linear(weight("self_attn.k_proj"), normed), H, keyRotation),
+    );
+    const v = cached(`values.${layer}`, linear(weight("self_attn.v_proj"), normed));
+
+    if (layer === config.num_hidden_layers - 1) {
+      x = selectColumns(x, wanted); // [D, B·Q]
+      normed = rmsNorm(weight("input_layernorm"), x, epsilon);
+      const positions = tf.reshape(lookup(tf.reshape(tokens.positions, [-1, 1]), wanted), [B, -1]);
+      queryRotation = rotation(frequencies, positions, S ** -0.5);
+      attention = causalAttention(positions, keyPositions, G);
+    }
+    const q = splitHeads(
+      rotate(linear(weight("self_attn.q_proj"), normed), heads, queryRotation),
+      G,
+    );
+    const attended = attention(q, k, v, (shares) => hooks.attention?.(layer, shares));
+    x = tf.add(x, linear(weight("self_attn.o_proj"), mergeHeads(attended)));
+
+    normed = rmsNorm(weight("post_attention_layernorm"), x, epsilon);
+    const inner = swiglu(
+      linear(weight("mlp.gate_proj"), normed),
+      linear(weight("mlp.up_proj"), normed),
+    );
+    x = tf.add(x, linear(weight("mlp.down_proj"), inner));
+  }
+
+  const head = weights[config.tie_word_embeddings ? EMBEDDINGS : "lm_head.weight"];
+  return linear(head, rmsNorm(weights["model.norm.weight"], x, epsilon));
+}
+
+/** Radians per position for each pair of a head's features. */
+function ropeFrequencies({
+  head_dim: size,
+  rope_theta: theta,
+  rope_scaling: scaling,
+}: LlamaConfig): number[] {
+  return Array.from({ length: size / 2 }, (_, pair) => {
+    const frequency = theta ** ((-2 * pair) / size);
+    if (scaling === null || scaling.rope_type === "default") return frequency;
+    if (scaling.rope_type === "linear") return frequency / scaling.factor;
+    // llama3 slows the slow pairs by `factor`, keeps the fast ones, and blends those in between.
+    const turns = (scaling.original_max_position_embeddings * frequency) / (2 * Math.PI);
+    const { low_freq_factor: low, high_freq_factor: high } = scaling;
+    const kept = turns <= low ? 0 : Math.min(1, (turns - low) / (high - low));
+    return frequency * (kept + (1 - kept) / scaling.factor);
+  });
+}

@@ -1,0 +1,176 @@
+import * as tf from "@tensorflow/tfjs-core";
+import type { Args } from "../config/args";
+import { LabError } from "../config/errors";
+import { backend, device } from "../engine/backend";
+import {
+  CompiledProgram,
+  EagerProgram,
+  mapValues,
+  toHost,
+  type FloatArrays,
+  type Functions,
+  type Program,
+} from "../engine/program";
+import * as raw from "../engine/raw-ops";
+import type { Tensors } from "../engine/recorder";
+import type { Variables } from "../engine/variables";
+import { Random } from "../generators/random";
+import { NO_CACHE, type Architecture, type Hooks, type Tokens } from "./architecture";
+import { BATCH, LABELLED_INPUTS, TOKEN_INPUTS } from "./batches";
+import { architectureOf } from "./families";
+import { crossEntropy } from "./layers";
+
+export type Shapes = Record<string, { shape: number[] }>;
+
+/** A model with its weights on the device. Call `dispose` when done with it. */
+export class Model {
+  readonly architecture: Architecture;
+  readonly program: Program;
+  /** Tokens per forward pass. */
+  readonly passTokens: number;
+
+  /** `extraFunctions` are compiled with the model's own, and so can change its weights. */
+  constructor(
+    readonly args: Args,
+    extraFunctions?: (architecture: Architecture) => Functions,
+  ) {
+    this.architecture = architectureOf(args);
+    const functions = {
+      ...inferenceFunctions(this.architecture),
+      ...extraFunctions?.(this.architecture),
+    };
+    this.program = args.compile ? new CompiledProgram(functions) : new EagerProgram(functions);
+    this.passTokens = passTokens(args, device().type);
+  }
+
+  weights(): FloatArrays {
+    return this.program.run("getWeights")[0];
+  }
+
+  setWeights(weights: FloatArrays): this {
+    checkShapes(weights, this.architecture.parameters);
+    this.program.run("setWeights", [weights]);
+    return this;
+  }
+
+  /** The seed's initial weights. */
+  initialize(): this {
+    return this.setWeights(initialWeights(this.architecture, this.args));
+  }
+
+  dispose(): void {
+    this.program.dispose();
+  }
+}
+
+/** On a CPU: few enough tokens to stay in cache, and enough for matrix products to run at speed. */
+export function passTokens(args: Args, deviceType: "CPU" | "GPU"): number {
+  return args.micro_batch_tokens ?? (deviceType === "GPU" ? 16_384 : 1024);
+}
+
+export function checkShapes(arrays: Shapes, expected: Shapes): void {
+  for (const [name, { shape }] of Object.entries(expected)) {
+    if (String(arrays[name]?.shape) === String(shape)) continue;
+    const found = name in arrays ? `has shape [${arrays[name].shape}]` : "is missing";
+    throw new LabError(`The tensor ${name} ${found}; the model needs [${shape}].`);
+  }
+}
+
+function initialWeights(
+  { parameters }: Architecture,
+  { seed, initializer_range }: Args,
+): FloatArrays {
+  backend();
+  const random = new Random("weights", seed);
+  return mapValues(parameters, ({ shape, init }) => {
+    const words: [number, number] = [random.below(2 ** 31), random.below(2 ** 31)];
+    const tensor = tf.tidy(() =>
+      init === "normal"
+        ? tf.mul(raw.seededNormal(shape, words), initializer_range)
+        : tf.fill(shape, Number(init === "ones"), "float32"),
+    );
+    const values = toHost(tensor);
+    tensor.dispose();
+    return values;
+  });
+}
+
+export function readAll(variables: Variables, shapes: Shapes): Tensors {
+  return mapValues(shapes, ({ shape }, name) => variables.shared(name, shape).read());
+}
+
+/** The functions `get<suffix>` and `set<suffix>`, which move a group of variables to and from the host. */
+export function transferFunctions(suffix: string, shapes: Shapes): Functions {
+  return {
+    [`get${suffix}`]: { body: (_, variables) => readAll(variables, shapes) },
+    [`set${suffix}`]: {
+      inputs: mapValues(shapes, ({ shape }) => ({ shape, dtype: "float32" })),
+      body(inputs, variables) {
+        // Without the copy, a variable could share its memory with the JavaScript array.
+        for (const [name, { shape }] of Object.entries(shapes)) {
+          tf.tidy(() => variables.shared(name, shape).assign(raw.copy(inputs[name])));
+        }
+      },
+    },
+  };
+}
+
+function inferenceFunctions(architecture: Architecture): Functions {
+  const logits = (inputs: Tensors, variables: Variables, hooks: Hooks): tf.Tensor =>
+    architecture.forward(
+      readAll(variables, architecture.parameters),
+      inputs as unknown as Tokens,
+      hooks,
+    );
+
+  /** Logits as [batch, vocabulary], with `extend` turning each cached tensor into its new value. */
+  const decode = (
+    inputs: Tensors,
+    variables: Variables,
+    extend: (past: () => tf.Tensor, value: tf.Tensor) => tf.Tensor,
+  ): Tensors => {
+    const remember = (name: string, value: tf.Tensor): tf.Tensor => {
+      const cache = variables.own(`cache/${name}`, [-1, -1, -1, -1]);
+      const whole = extend(() => cache.read(value.shape), value);
+      cache.assign(whole);
+      return whole;
+    };
+    return { logits: tf.transpose(logits(inputs, variables, { remember })) };
+  };
+
+  return {
+    ...transferFunctions("Weights", architecture.parameters),
+    score: {
+      inputs: LABELLED_INPUTS,
+      perLane: true,
+      body(inputs, variables) {
+        const scores = logits(inputs, variables, NO_CACHE);
+        const losses = crossEntropy(scores, tf.reshape(inputs.targets, [-1]));
+        return { losses, predictions: tf.cast(tf.argMax(scores, 0), "float32") };
+      },
+    },
+    // Reads the prompts and starts the cache.
+    prefill: {
+      inputs: TOKEN_INPUTS,
+      perLane: true,
+      body: (inputs, variables) =>
+        decode(
+          { ...inputs, positions: raw.copy(inputs.positions) },
+          variables,
+          (_, value) => value,
+        ),
+    },
+    // Row i continues row `parents[i]` of the cache, so replies can branch, merge and end.
+    extend: {
+      inputs: {
+        ...mapValues(TOKEN_INPUTS, (spec) => ({ ...spec, shape: [BATCH, 1] })),
+        parents: { shape: [BATCH], dtype: "int32" },
+      },
+      perLane: true,
+      body: (inputs, variables) =>
+        decode(inputs, variables, (past, value) =>
+          tf.concat([raw.gather(past(), inputs.parents, 1), value], 3),
+        ),
+    },
+  };
+}

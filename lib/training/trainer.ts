@@ -1,0 +1,162 @@
+/** The training step: forward, backward and update, compiled into the model's own graph. */
+import * as tf from "@tensorflow/tfjs-core";
+import type { Args } from "../config/args";
+import { mapValues, type FloatArrays, type Functions } from "../engine/program";
+import * as raw from "../engine/raw-ops";
+import type { Tensors } from "../engine/recorder";
+import type { Variables } from "../engine/variables";
+import { NO_CACHE, type Architecture, type Tokens } from "../models/architecture";
+import {
+  LABELLED_INPUTS,
+  labelledFeed,
+  microBatches,
+  predictingPositions,
+  type Labelled,
+} from "../models/batches";
+import { crossEntropy } from "../models/layers";
+import { checkShapes, Model, readAll, transferFunctions, type Shapes } from "../models/model";
+import { Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
+
+export interface StepResult {
+  /** Mean cross-entropy over the labelled tokens of the batch. */
+  loss: number;
+  /** Before clipping. */
+  gradNorm: number;
+}
+
+export function totalSteps(args: Args): number {
+  return args.num_epochs * Math.ceil(args.n_tasks / args.batch_size);
+}
+
+export class Trainer {
+  readonly model: Model;
+  private stateShapes: Shapes = {};
+
+  /** The model has no weights yet: set or initialize them. */
+  constructor(readonly args: Args) {
+    this.model = new Model(args, (architecture) => {
+      const optimizer = new Optimizer(args, architecture.parameters);
+      this.stateShapes = optimizer.state;
+      return trainingFunctions(args, architecture, optimizer);
+    });
+    this.model.program.run("reset");
+  }
+
+  /** Takes step number `step`, counted from 1. */
+  step(batch: Labelled[], step: number): StepResult {
+    let loss = 0;
+    for (const part of this.accumulate(batch)) loss += part;
+    return { loss, gradNorm: this.update(step) };
+  }
+
+  /** Adds the batch's gradient to the running sum, a round of micro-batches at a time, yielding each one's part of the loss. */
+  *accumulate(batch: Labelled[]): Generator<number> {
+    const { program, passTokens } = this.model;
+    const share = 1 / batch.reduce((count, item) => count + predictingPositions(item).length, 0);
+    const lengths = batch.map((item) => item.input_ids.length);
+    for (const round of microBatches(lengths, passTokens, program.lanes)) {
+      const feeds = round.map((indices) =>
+        labelledFeed(
+          indices.map((i) => batch[i]),
+          share,
+        ),
+      );
+      yield program.run("accumulate", feeds).reduce((sum, { loss }) => sum + loss.values[0], 0);
+    }
+  }
+
+  /** Applies and clears the summed gradient, and returns its norm. */
+  update(step: number): number {
+    const scalars = stepScalars(this.args, step, totalSteps(this.args));
+    const feed = mapValues(scalars, (value) => ({ shape: [], values: Float32Array.of(value) }));
+    return this.model.program.run("update", [feed])[0].norm.values[0];
+  }
+
+  /** The gradient summed so far. */
+  gradients(): FloatArrays {
+    return this.model.program.run("getGradients")[0];
+  }
+
+  optimizerState(): FloatArrays {
+    return this.model.program.run("getState")[0];
+  }
+
+  setOptimizerState(state: FloatArrays): void {
+    checkShapes(state, this.stateShapes);
+    this.model.program.run("setState", [state]);
+  }
+}
+
+function trainingFunctions(
+  args: Args,
+  architecture: Architecture,
+  optimizer: Optimizer,
+): Functions {
+  const { parameters } = architecture;
+  const names = Object.keys(parameters);
+  const sums = (variables: Variables, name: string) =>
+    variables.everyLane(`gradient/${name}`, parameters[name].shape);
+  const gradients = (variables: Variables): Tensors =>
+    mapValues(parameters, (_, name) =>
+      tf.tidy(() =>
+        sums(variables, name)
+          .map((sum) => sum.read())
+          .reduce((a, b) => tf.add(a, b)),
+      ),
+    );
+  const clearGradients = (variables: Variables): void => {
+    for (const sum of names.flatMap((name) => sums(variables, name))) sum.assignZeros();
+  };
+
+  return {
+    ...transferFunctions("State", optimizer.state),
+    getGradients: { body: (_, variables) => gradients(variables) },
+    reset: {
+      body(_, variables) {
+        clearGradients(variables);
+        for (const [name, { shape }] of Object.entries(optimizer.state))
+          variables.shared(name, shape).assignZeros();
+      },
+    },
+    accumulate: {
+      inputs: LABELLED_INPUTS,
+      perLane: true,
+      bfloat16: args.precision === "bfloat16",
+      body(inputs, variables) {
+        const losses = (...weights: tf.Tensor[]): tf.Tensor => {
+          const named = Object.fromEntries(names.map((name, i) => [name, weights[i]]));
+          const logits = architecture.forward(named, inputs as unknown as Tokens, NO_CACHE);
+          return crossEntropy(logits, tf.reshape(inputs.targets, [-1]));
+        };
+        const shares = tf.reshape(inputs.shares, [-1]);
+        const { value, grads } = tf.valueAndGrads(losses)(
+          Object.values(readAll(variables, parameters)),
+          shares,
+        );
+        names.forEach((name, i) =>
+          variables.own(`gradient/${name}`, parameters[name].shape).add(grads[i]),
+        );
+        return { loss: tf.sum(tf.mul(value, shares)) };
+      },
+    },
+    update: {
+      inputs: Object.fromEntries(
+        STEP_SCALARS.map((name) => [name, { shape: [], dtype: "float32" }]),
+      ),
+      body(scalars, variables) {
+        const whole = gradients(variables);
+        const norm = tf.sqrt(tf.mul(tf.sum(tf.stack(Object.values(whole).map(raw.l2Loss))), 2));
+        const limit = args.max_grad_norm;
+        const factor =
+          limit === null ? undefined : tf.minimum(tf.div(limit, tf.add(norm, 1e-6)), 1);
+        optimizer.update(
+          variables,
+          factor ? mapValues(whole, (gradient) => tf.mul(gradient, factor)) : whole,
+          scalars,
+        );
+        clearGradients(variables);
+        return { norm };
+      },
+    },
+  };
+}
