@@ -1,0 +1,25 @@
+/** Registers the TypeScript kernel inside the environment, where no other Jupyter looks. */
+const { mkdirSync, writeFileSync } = require("node:fs");
+const { dirname, join } = require("node:path");
+const { DIST, ENV, STATE } = require("../paths");
+
+const FILE = join(ENV, "share", "jupyter", "kernels", "tslab", "kernel.json");
+const SPEC = JSON.stringify({
+  argv: [join(ENV, "bin", "node"), join(DIST, "cli", "kernel.js"), "{connection_file}"],
+  display_name: "TypeScript",
+  language: "typescript",
+});
+
+async function register() {
+  mkdirSync(dirname(FILE), { recursive: true });
+  writeFileSync(FILE, SPEC);
+}
+
+/** @type {import("../runner").Step} */
+module.exports = {
+  title: "Registering the TypeScript kernel",
+  stamp: join(STATE, "kernel.stamp"),
+  inputs: () => [SPEC],
+  outputs: [FILE],
+  run: register,
+};
