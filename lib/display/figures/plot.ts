@@ -1,0 +1,45 @@
+import { toRows, type Table } from "../../analysis/frames";
+import { columnLabel } from "../labels";
+import { displayInPlace, inNotebook, markShown } from "../notebook";
+import { throttle } from "../throttle";
+import { chart } from "./chart";
+import { Figure, figureBundle, present } from "./figure";
+import type { PlotOptions } from "./options";
+import { pointRows, toPoints } from "./series";
+
+/** The browser redraws on the cores that are training, so it is asked seldom. */
+const LIVE_INTERVAL_MS = 2500;
+
+function figureOf(table: Table, options: PlotOptions): Figure {
+  const points = toPoints(toRows(table), options);
+  const title = options.title ?? columnLabel(options.y);
+  return new Figure(title, chart(points, { ...options, title }), pointRows(points, options));
+}
+
+/** Draws tidy rows: the mean of `y` across `seed` against `x`, with its 95% interval. */
+export function plot(table: Table, options: PlotOptions): Figure {
+  return present(figureOf(table, options));
+}
+
+export interface LivePlot {
+  /** Takes all the rows so far. Most calls return at once, without drawing. */
+  update(table: Table): void;
+  /** Leaves an ordinary figure in the place of the live one. */
+  finish(table: Table): Figure;
+}
+
+/** A figure that grows while a cell runs. */
+export function livePlot(options: PlotOptions): LivePlot {
+  const replace = displayInPlace();
+  const isDue = throttle(LIVE_INTERVAL_MS);
+  return markShown({
+    update(table: Table): void {
+      if (!inNotebook()) return;
+      const hasNumbers = toRows(table).some((row) => Number.isFinite(row[options.y]));
+      if (!hasNumbers || !isDue()) return;
+      const { title, spec } = figureOf(table, options);
+      replace(figureBundle({ title, ...spec }, ""));
+    },
+    finish: (table: Table): Figure => present(figureOf(table, options), replace),
+  });
+}
