@@ -1,3 +1,10 @@
+export {
+  exploreChainToken,
+  exploreDag,
+  explorePrompt,
+  exploreRecipe,
+  exploreWords,
+} from "./explore";
 export { showAttention, type AttentionMap } from "./figures/attention";
 export { Figure } from "./figures/figure";
 export type { PlotOptions } from "./figures/options";
