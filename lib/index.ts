@@ -2,6 +2,35 @@ import "./engine/environment";
 
 export { Args } from "./config/args";
 export { LabError } from "./config/errors";
+export type { Settings } from "./config/schema";
+export { specialTokens } from "./config/tokens";
+
+export { registerDagStrategy, type DagStrategy } from "./generators/dag";
+export { registerProcessor, type ProcessorFamily } from "./generators/processors";
+export { Random } from "./generators/random";
+export { World } from "./generators/world";
+export { recipeSchedule, registerRecipe, type Recipe } from "./recipes/recipes";
+export type { Item } from "./prompts/item";
+export { registerPromptStrategy, type PromptStrategy } from "./prompts/strategies";
 export { TokenizedDataset } from "./prompts/tokenized-dataset";
-export { WordDataset } from "./prompts/word-dataset";
+export { dropChains, offsetTokens } from "./prompts/transformations";
+export { WordDataset, type ChatItem } from "./prompts/word-dataset";
+
+export { device } from "./engine/backend";
+export type { Architecture } from "./models/architecture";
+export { registerModelFamily, type ModelFamily } from "./models/families";
+export { loadModel, saveModel } from "./models/folder";
+export { generate } from "./models/generation";
+export { Model } from "./models/model";
+export { Run } from "./training/run";
+export { Trainer } from "./training/trainer";
+
+export type { EvaluationOptions } from "./evaluation/plan";
+export * from "./analysis/analyses";
+export { queryAttention } from "./analysis/attention";
 export { compare, summarize, toCsv, toFrame, toRows, where } from "./analysis/frames";
+export type { Row } from "./analysis/statistics";
+export type { Card } from "./experiments/card";
+
+export * from "./display";
+export * from "./lab";

@@ -58,13 +58,10 @@ const data = {
   n_eval_tasks: whole(1, 1e7).default(10_000).describe("Evaluation prompts."),
   word_length: whole(1, 256).default(8).describe("Letters of an input word."),
   char_offset: whole(0, 1000).default(1).describe("How far a chain word shifts each letter."),
-  plugin_settings: z
-    .record(z.string(), ownValue, "a mapping")
-    .default({})
-    .meta({
-      allowed: "a mapping",
-      description: "Values of your own, for registered functions to read.",
-    }),
+  plugin_settings: z.record(z.string(), ownValue, "a mapping").default({}).meta({
+    allowed: "a mapping",
+    description: "Values of your own, for registered functions to read.",
+  }),
 };
 
 export const recipeSchema = z
@@ -96,14 +93,11 @@ const framing = {
     .describe(
       "Chance that an example of a hybrid training prompt shows its chain; 0.5 if there is no recipe either.",
     ),
-  cot_example_prob_recipe_info: recipeSchema
-    .nullable()
-    .default(null)
-    .meta({
-      allowed: "a mapping",
-      description:
-        "The CoT-Recipe: `type` (power_law), `alpha` (1), `initial_prob` (0), `final_prob` (1), `scale` (1).",
-    }),
+  cot_example_prob_recipe_info: recipeSchema.nullable().default(null).meta({
+    allowed: "a mapping",
+    description:
+      "The CoT-Recipe: `type` (power_law), `alpha` (1), `initial_prob` (0), `final_prob` (1), `scale` (1).",
+  }),
   eval_cot_example_prob: probability
     .default(1)
     .describe("The same chance in evaluation prompts, whatever the training mix."),
@@ -131,13 +125,10 @@ const model = {
     .describe("Default: `num_attention_heads` if you set that, otherwise 8."),
   head_dim: whole(2, 4096).optional().describe("Default: `hidden_size / num_attention_heads`."),
   rope_theta: positive.default(500_000).describe("Base of the rotary frequencies."),
-  rope_scaling: ropeScaling
-    .nullable()
-    .prefault({ rope_type: "llama3" })
-    .meta({
-      allowed: "a mapping",
-      description: "As in Hugging Face; `rope_type` is llama3, linear or default.",
-    }),
+  rope_scaling: ropeScaling.nullable().prefault({ rope_type: "llama3" }).meta({
+    allowed: "a mapping",
+    description: "As in Hugging Face; `rope_type` is llama3, linear or default.",
+  }),
   max_position_embeddings: whole(1, 1e6).default(131_072).describe("Longest prompt allowed."),
   rms_norm_eps: positive.default(1e-6).describe("Added to the mean square in RMSNorm."),
   tie_word_embeddings: flag.default(true).describe("The output head is the embedding table."),

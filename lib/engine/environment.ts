@@ -17,19 +17,18 @@ if (!Number.isInteger(THREADS) || THREADS < 1) {
  * Every lane adds to the compile time, so further cores split single operations instead.
  */
 export const CPU_LANES = Math.min(THREADS, MOST_LANES);
+export const OPERATION_THREADS = THREADS > MOST_LANES ? THREADS : 1;
 
-const OPTIONS = {
+const DEFAULTS = {
   TF_CPP_MIN_LOG_LEVEL: "3",
   TF_ENABLE_ONEDNN_OPTS: "1",
   // Keeps freed buffers, where malloc would return them to the system and fault them in again.
   TF_CPU_ALLOCATOR_USE_BFC: "true",
   TF_FORCE_GPU_ALLOW_GROWTH: "true",
-  TF_NUM_INTRAOP_THREADS: THREADS > MOST_LANES ? THREADS : 1,
-  // -1 runs the graph on the calling thread.
-  TF_NUM_INTEROP_THREADS: THREADS > 1 ? CPU_LANES : -1,
 };
+for (const [name, value] of Object.entries(DEFAULTS)) process.env[name] ??= value;
 
-/** The names of the options set here rather than by the user, which a worker must choose anew. */
-export const OWN_OPTIONS = Object.keys(OPTIONS).filter((name) => !(name in process.env));
-
-for (const [name, value] of Object.entries(OPTIONS)) process.env[name] ??= String(value);
+// Always set, since a worker inherits its parent's.
+process.env.TF_NUM_INTRAOP_THREADS = String(OPERATION_THREADS);
+// -1 runs the graph on the calling thread.
+process.env.TF_NUM_INTEROP_THREADS = String(THREADS > 1 ? CPU_LANES : -1);

@@ -86,3 +86,13 @@ export function seededNormal(shape: number[], seed: [number, number]): Tensor {
     typeAttr("dtype", "float32"),
   );
 }
+
+/** The left singular vectors of a matrix, as columns, by falling singular value. */
+export function leftSingularVectors(matrix: Tensor): Tensor {
+  const attrs = [
+    typeAttr("T", "float32"),
+    boolAttr("compute_uv", true),
+    boolAttr("full_matrices", false),
+  ];
+  return backend().executeMultipleOutputs("Svd", attrs, [matrix], 3)[1];
+}

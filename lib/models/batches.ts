@@ -63,8 +63,12 @@ export function tokenFeed(prompts: number[][], wanted: number[][]): Feed {
 }
 
 /** The positions whose next token is labelled. */
-export function predictingPositions({ labels }: Labelled): number[] {
+function predictingPositions({ labels }: Labelled): number[] {
   return range(labels.length - 1).filter((at) => labels[at + 1] !== IGNORED_LABEL);
+}
+
+export function labelCount(items: Labelled[]): number {
+  return items.reduce((count, item) => count + predictingPositions(item).length, 0);
 }
 
 /** Each labelled token counts `share` in the loss, and padding nothing. */

@@ -11,12 +11,22 @@ import {
   type Functions,
   type Program,
 } from "../engine/program";
+import { pause } from "../engine/pause";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variables } from "../engine/variables";
 import { Random } from "../generators/random";
 import { NO_CACHE, type Architecture, type Hooks, type Tokens } from "./architecture";
-import { BATCH, LABELLED_INPUTS, TOKEN_INPUTS } from "./batches";
+import {
+  BATCH,
+  labelCount,
+  LABELLED_INPUTS,
+  labelledFeed,
+  microBatches,
+  TOKEN_INPUTS,
+  type Labelled,
+} from "./batches";
+import { passTokens } from "./costs";
 import { architectureOf } from "./families";
 import { crossEntropy } from "./layers";
 
@@ -40,7 +50,7 @@ export class Model {
       ...extraFunctions?.(this.architecture),
     };
     this.program = args.compile ? new CompiledProgram(functions) : new EagerProgram(functions);
-    this.passTokens = passTokens(args, device().type);
+    this.passTokens = passTokens(args, device());
   }
 
   weights(): FloatArrays {
@@ -58,14 +68,27 @@ export class Model {
     return this.setWeights(initialWeights(this.architecture, this.args));
   }
 
+  /** The mean loss over all labelled tokens. `pass` names the function that each micro-batch goes through. */
+  async meanLoss(items: Labelled[], signal?: AbortSignal, pass = "loss"): Promise<number> {
+    let total = 0;
+    const share = 1 / labelCount(items);
+    const lengths = items.map((item) => item.input_ids.length);
+    for (const round of microBatches(lengths, this.passTokens, this.program.lanes)) {
+      const feeds = round.map((indices) =>
+        labelledFeed(
+          indices.map((i) => items[i]),
+          share,
+        ),
+      );
+      for (const { loss } of this.program.run(pass, feeds)) total += loss.values[0];
+      await pause(signal);
+    }
+    return total;
+  }
+
   dispose(): void {
     this.program.dispose();
   }
-}
-
-/** On a CPU: few enough tokens to stay in cache, and enough for matrix products to run at speed. */
-export function passTokens(args: Args, deviceType: "CPU" | "GPU"): number {
-  return args.micro_batch_tokens ?? (deviceType === "GPU" ? 16_384 : 1024);
 }
 
 export function checkShapes(arrays: Shapes, expected: Shapes): void {
@@ -140,13 +163,15 @@ function inferenceFunctions(architecture: Architecture): Functions {
 
   return {
     ...transferFunctions("Weights", architecture.parameters),
-    score: {
+    loss: {
       inputs: LABELLED_INPUTS,
       perLane: true,
       body(inputs, variables) {
-        const scores = logits(inputs, variables, NO_CACHE);
-        const losses = crossEntropy(scores, tf.reshape(inputs.targets, [-1]));
-        return { losses, predictions: tf.cast(tf.argMax(scores, 0), "float32") };
+        const losses = crossEntropy(
+          logits(inputs, variables, NO_CACHE),
+          tf.reshape(inputs.targets, [-1]),
+        );
+        return { loss: tf.sum(tf.mul(losses, tf.reshape(inputs.shares, [-1]))) };
       },
     },
     // Reads the prompts and starts the cache.

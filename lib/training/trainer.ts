@@ -1,18 +1,14 @@
 /** The training step: forward, backward and update, compiled into the model's own graph. */
 import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
+import { device } from "../engine/backend";
 import { mapValues, type FloatArrays, type Functions } from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variables } from "../engine/variables";
 import { NO_CACHE, type Architecture, type Tokens } from "../models/architecture";
-import {
-  LABELLED_INPUTS,
-  labelledFeed,
-  microBatches,
-  predictingPositions,
-  type Labelled,
-} from "../models/batches";
+import { LABELLED_INPUTS, type Labelled } from "../models/batches";
+import { checkFits } from "../models/costs";
 import { crossEntropy } from "../models/layers";
 import { checkShapes, Model, readAll, transferFunctions, type Shapes } from "../models/model";
 import { Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
@@ -34,6 +30,7 @@ export class Trainer {
 
   /** The model has no weights yet: set or initialize them. */
   constructor(readonly args: Args) {
+    checkFits(args, device());
     this.model = new Model(args, (architecture) => {
       const optimizer = new Optimizer(args, architecture.parameters);
       this.stateShapes = optimizer.state;
@@ -42,27 +39,18 @@ export class Trainer {
     this.model.program.run("reset");
   }
 
-  /** Takes step number `step`, counted from 1. */
-  step(batch: Labelled[], step: number): StepResult {
-    let loss = 0;
-    for (const part of this.accumulate(batch)) loss += part;
+  /**
+   * Takes step number `step`, counted from 1. An abort leaves the weights and the optimizer as they
+   * were, but the trainer unfit for further steps.
+   */
+  async step(batch: Labelled[], step: number, signal?: AbortSignal): Promise<StepResult> {
+    const loss = await this.accumulate(batch, signal);
     return { loss, gradNorm: this.update(step) };
   }
 
-  /** Adds the batch's gradient to the running sum, a round of micro-batches at a time, yielding each one's part of the loss. */
-  *accumulate(batch: Labelled[]): Generator<number> {
-    const { program, passTokens } = this.model;
-    const share = 1 / batch.reduce((count, item) => count + predictingPositions(item).length, 0);
-    const lengths = batch.map((item) => item.input_ids.length);
-    for (const round of microBatches(lengths, passTokens, program.lanes)) {
-      const feeds = round.map((indices) =>
-        labelledFeed(
-          indices.map((i) => batch[i]),
-          share,
-        ),
-      );
-      yield program.run("accumulate", feeds).reduce((sum, { loss }) => sum + loss.values[0], 0);
-    }
+  /** Adds the batch's gradient to the running sum, and returns its loss. */
+  accumulate(batch: Labelled[], signal?: AbortSignal): Promise<number> {
+    return this.model.meanLoss(batch, signal, "accumulate");
   }
 
   /** Applies and clears the summed gradient, and returns its norm. */

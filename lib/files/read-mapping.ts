@@ -1,22 +1,21 @@
+import { readFileSync } from "node:fs";
 import JSON5 from "json5";
 import { parse as parseYaml, parseDocument } from "yaml";
-import { LabError, messageOf } from "./errors";
+import { LabError, messageOf } from "../config/errors";
 
 /** The mapping in a config or card file: JSON5 if the name ends in .json or .json5, else YAML. */
-export function parseMapping(bytes: Uint8Array, fileName: string): Record<string, unknown> {
+export function readMapping(path: string): Record<string, unknown> {
   let parsed: unknown;
   try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-    parsed = /\.json5?$/i.test(fileName)
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    parsed = /\.json5?$/i.test(path)
       ? parseJson(text)
       : parseYaml(text.replace(/\r\n?/g, "\n"), { merge: true, logLevel: "error" });
   } catch (error) {
-    throw new LabError(`${fileName}: ${messageOf(error).split("\n")[0].replace(/:$/, "")}`);
+    throw new LabError(`${path}: ${messageOf(error).split("\n")[0].replace(/:$/, "")}`);
   }
   if (parsed === null || typeof parsed !== "object" || Array.isArray(parsed)) {
-    throw new LabError(
-      `${fileName} must hold a mapping of names to values, such as "vocab_size: 64".`,
-    );
+    throw new LabError(`${path} must hold a mapping of names to values, such as "vocab_size: 64".`);
   }
   return parsed as Record<string, unknown>;
 }

@@ -1,0 +1,119 @@
+/** `sweep`, and the commands around it. */
+import { toCsv } from "../analysis/frames";
+import type { Row } from "../analysis/statistics";
+import { LabError } from "../config/errors";
+import { watched, watchSweep } from "../display/watch";
+import { expandCard, type Job } from "../experiments/card";
+import { findCard } from "../experiments/card-source";
+import { CARDS } from "../experiments/cards";
+import { completeJob } from "../experiments/job";
+import { workerSlots } from "../experiments/pool";
+import { arrayTask, submitArray } from "../experiments/slurm";
+import { dryRunRows, statusOf } from "../experiments/status";
+import { knownRows, record } from "../experiments/sweep";
+import { storedFolder } from "../training/identity";
+import { note, print, printLines } from "./output";
+
+export interface SweepOptions {
+  scale?: string;
+  seeds?: number[];
+  store?: string;
+  workers?: number;
+  retrain?: boolean;
+  record?: boolean;
+  dryRun?: boolean;
+  slurm?: boolean;
+  csv?: boolean;
+}
+
+function jobsOf(
+  source: string,
+  { scale, seeds, store }: SweepOptions,
+): { name: string; jobs: Job[] } {
+  const card = findCard(source);
+  return {
+    name: card.name,
+    jobs: expandCard(card, { scale, seeds, settings: store ? { output_base_dir: store } : {} }),
+  };
+}
+
+function printRows(rows: Row[], { csv }: SweepOptions): Promise<void> {
+  return csv ? print(toCsv(rows)) : printLines(rows);
+}
+
+export async function sweep(
+  source: string,
+  sbatchOptions: string[],
+  options: SweepOptions,
+): Promise<void> {
+  if (sbatchOptions.length > 0 && !options.slurm)
+    throw new LabError(`sweep takes one card; ${sbatchOptions.join(" ")} is left over.`);
+  const { name, jobs } = jobsOf(source, options);
+  const retrain = options.retrain || options.record;
+  if (options.dryRun) return dryRun(jobs, { ...options, retrain });
+  if (options.slurm)
+    return submit(
+      name,
+      jobs.filter((job) => !knownRows(job, retrain)),
+      sbatchOptions,
+    );
+
+  const { rows, failures } = await watchSweep(name, jobs, { retrain, workers: options.workers });
+  await printRows(rows, options);
+  if (failures.length > 0)
+    throw new LabError(`${failures.length} of ${jobs.length} runs failed.\n${failures.join("\n")}`);
+  if (!options.record) return;
+  const command = [
+    "npx cot-icl sweep",
+    source,
+    ...(options.scale ? ["--scale", options.scale] : []),
+    "--record",
+  ].join(" ");
+  for (const job of jobs) record(job, command, findCard(source).ships_model_of);
+}
+
+async function dryRun(jobs: Job[], options: SweepOptions): Promise<void> {
+  const rows = dryRunRows(jobs, options.retrain);
+  await printRows(rows, options);
+  const pending = jobs.filter((job) => !knownRows(job, options.retrain));
+  const seconds = pending.map((job) => Number(rows[jobs.indexOf(job)].seconds));
+  const workers = Math.max(1, workerSlots(pending, options.workers).length);
+  const minutes = Math.max(0, ...seconds, seconds.reduce((a, b) => a + b, 0) / workers) / 60;
+  note(
+    `${jobs.length} runs, ${pending.length} still to do: about ${Math.ceil(minutes).toLocaleString("en")} min on ${workers} worker(s) here.`,
+  );
+}
+
+function submit(name: string, pending: Job[], sbatchOptions: string[]): void {
+  if (pending.length === 0) return note("Every run is finished; nothing was submitted.");
+  const { id, logs } = submitArray(
+    name,
+    pending,
+    [process.execPath, require.resolve("./main"), "array-task"],
+    sbatchOptions,
+  );
+  console.log(id);
+  note(`Submitted ${pending.length} runs as job array ${id}. Their logs go to ${logs}.`);
+}
+
+export function runArrayTask(jobsFile: string, index: number): Promise<void> {
+  return watched("Training", undefined, (signal, onProgress) =>
+    completeJob(arrayTask(jobsFile, index), { signal, onProgress }),
+  );
+}
+
+export function status(source: string, options: SweepOptions): Promise<void> {
+  const rows = jobsOf(source, options).jobs.map((job) => ({
+    ...job.labels,
+    status: statusOf(job, options.retrain),
+    folder: storedFolder(job.args),
+  }));
+  return printRows(rows, options);
+}
+
+export function listCards(): Promise<void> {
+  const width = Math.max(...CARDS.map(({ name }) => name.length));
+  return print(
+    CARDS.map(({ name, description }) => `${name.padEnd(width)}  ${description}\n`).join(""),
+  );
+}

@@ -1,0 +1,113 @@
+/** Long work as a user meets it: with a progress display, and an interrupt that really stops it. */
+import type { Row } from "../analysis/statistics";
+import type { Args } from "../config/args";
+import { LabError } from "../config/errors";
+import { evaluateRows, type EvaluationHooks } from "../evaluation/evaluate";
+import type { EvaluationOptions } from "../evaluation/plan";
+import type { Job } from "../experiments/card";
+import { measureOnce } from "../experiments/measure";
+import { sweepJobs, type SweepOptions, type SweepOutcome } from "../experiments/sweep";
+import { trainRun, type TrainOptions } from "../experiments/train";
+import { Model } from "../models/model";
+import type { Metrics } from "../training/checkpoints";
+import type { Run } from "../training/run";
+import { livePlot } from "./figures/plot";
+import { inNotebook } from "./notebook";
+import { progressBar } from "./progress";
+
+const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
+
+export class Interrupted extends LabError {}
+
+type Report = (fraction: number, detail?: string) => void;
+
+/** A kernel's own interrupt only abandons the cell, so the work has to listen for it too. */
+export async function watched<T>(
+  label: string,
+  outer: AbortSignal | undefined,
+  work: (signal: AbortSignal, report: Report) => Promise<T>,
+): Promise<T> {
+  // Until its first await a cell runs with tslab's own SIGINT handling, which sets ours aside.
+  await Promise.resolve();
+  const controller = new AbortController();
+  const stop = (): void => controller.abort(new Interrupted("Interrupted. Run it again to go on."));
+  let bar: ReturnType<typeof progressBar> | undefined;
+  for (const name of STOP_SIGNALS) process.on(name, stop);
+  try {
+    const signal = AbortSignal.any(outer ? [controller.signal, outer] : [controller.signal]);
+    return await work(signal, (fraction, detail) =>
+      (bar ??= progressBar(label)).update(fraction, detail),
+    );
+  } finally {
+    for (const name of STOP_SIGNALS) process.off(name, stop);
+    bar?.finish();
+  }
+}
+
+function lossRows(metrics: Metrics[]): Row[] {
+  const of = (split: string): Row[] =>
+    metrics.flatMap((line) =>
+      `${split}_loss` in line ? { step: line.step, split, loss: line[`${split}_loss`] } : [],
+    );
+  return [...of("train"), ...of("eval")];
+}
+
+export function watchTraining(args: Args, options: TrainOptions): Promise<Run> {
+  return watched("Training", options.signal, async (signal, report) => {
+    const curve = inNotebook()
+      ? livePlot({ x: "step", y: "loss", color: "split", title: "Loss during training" })
+      : undefined;
+    let drawn = 0;
+    const run = await trainRun(args, {
+      ...options,
+      signal,
+      onWait: () => report(0, "waiting for another process that has this run"),
+      onStep(step, total, metrics) {
+        const loss = metrics[metrics.length - 1]?.train_loss;
+        report(step / total, `step ${step}/${total}${loss ? `, loss ${loss.toFixed(3)}` : ""}`);
+        if (metrics.length > drawn) curve?.update(lossRows(metrics));
+        drawn = metrics.length;
+        options.onStep?.(step, total, metrics);
+      },
+    });
+    curve?.finish(lossRows(run.metrics()));
+    return run;
+  });
+}
+
+export interface EvaluationRequest
+  extends EvaluationOptions, Pick<EvaluationHooks, "signal" | "onPrediction"> {
+  /** The step of a run's checkpoint. By default its final model. */
+  checkpoint?: number;
+}
+
+export function watchEvaluation(subject: Run | Model, request: EvaluationRequest): Promise<Row[]> {
+  const { checkpoint, signal: outer, onPrediction, ...options } = request;
+  return watched("Evaluating", outer, async (signal, onProgress) => {
+    const hooks = { signal, onProgress, onPrediction };
+    if (subject instanceof Model) return evaluateRows(subject, options, hooks);
+    if (checkpoint === undefined && !onPrediction && subject.isFinished())
+      return (await measureOnce(subject, [options], hooks))[0];
+    const model = subject.model(checkpoint);
+    try {
+      const step = checkpoint ?? subject.checkpoints.steps().pop() ?? null;
+      return (await evaluateRows(model, options, hooks)).map((row) => ({ step, ...row }));
+    } finally {
+      model.dispose();
+    }
+  });
+}
+
+export function watchSweep(
+  name: string,
+  jobs: Job[],
+  options: SweepOptions,
+): Promise<SweepOutcome> {
+  return watched(name, options.signal, (signal, report) =>
+    sweepJobs(jobs, {
+      ...options,
+      signal,
+      onProgress: (fraction, finished, total) => report(fraction, `${finished}/${total} runs`),
+    }),
+  );
+}

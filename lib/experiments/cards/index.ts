@@ -1,0 +1,2 @@
+import type { Card } from "../card";
+export const CARDS: Card[] = [];

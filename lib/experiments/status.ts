@@ -1,0 +1,65 @@
+/** Where a card's runs stand, and what they would cost. Nothing is trained. */
+import * as tf from "@tensorflow/tfjs-core";
+import type { Row } from "../analysis/statistics";
+import { device } from "../engine/backend";
+import { OPERATION_THREADS } from "../engine/environment";
+import * as raw from "../engine/raw-ops";
+import { parameterCount } from "../models/architecture";
+import { gibibytes, trainingBytes } from "../models/costs";
+import { architectureOf } from "../models/families";
+import { runKey, storedFolder } from "../training/identity";
+import { Run } from "../training/run";
+import { totalSteps } from "../training/trainer";
+import type { Job } from "./card";
+import { jobFlops, recordedRows, storedRows } from "./sweep";
+
+/** Fitted to measured steps: a pass costs as much as this many more features would, and each layer a fixed time. */
+const OVERHEAD_FEATURES = 32;
+const SECONDS_PER_LAYER = 0.001;
+/** What the generator's JavaScript reaches, counted as if it scanned every token. */
+const GENERATOR_FLOPS = 8e9;
+
+export function statusOf(job: Job, retrain = false): string {
+  if (!retrain && recordedRows(job)) return "recorded";
+  if (storedRows(job)) return "finished";
+  const step = new Run(storedFolder(job.args), job.args).checkpoints.steps().pop();
+  return step === undefined ? "to run" : `at step ${step}`;
+}
+
+/** Floating-point operations a second of one worker, on a large matrix product. */
+export function matrixRate(): number {
+  const isGpu = device().type === "GPU";
+  const size = isGpu ? 4096 : 768;
+  const seconds = Array.from({ length: 8 }, () =>
+    tf.tidy(() => {
+      const matrix = tf.fill([size, size], 1);
+      const start = performance.now();
+      tf.sum(raw.matMul(matrix, matrix)).dataSync();
+      return (performance.now() - start) / 1000;
+    }),
+  );
+  const threads = isGpu ? 1 : OPERATION_THREADS;
+  return (2 * size ** 3) / Math.min(...seconds) / threads;
+}
+
+export function dryRunRows(jobs: Job[], retrain = false): Row[] {
+  const rate = matrixRate();
+  return jobs.map((job) => {
+    const { args } = job;
+    const flops = jobFlops(job);
+    const row = { ...job.labels, key: runKey(args), status: statusOf(job, retrain) };
+    if (job.kind === "coverage") return { ...row, seconds: Math.ceil(flops / GENERATOR_FLOPS) };
+    const steps = totalSteps(args);
+    return {
+      ...row,
+      parameters: parameterCount(architectureOf(args)),
+      steps,
+      petaflop: Number((flops / 1e15).toPrecision(3)),
+      memory_gib: gibibytes(trainingBytes(args, { type: device().type, lanes: 1 })),
+      seconds: Math.ceil(
+        (flops / rate) * (1 + OVERHEAD_FEATURES / args.hidden_size) +
+          steps * args.num_hidden_layers * SECONDS_PER_LAYER,
+      ),
+    };
+  });
+}

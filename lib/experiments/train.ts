@@ -1,0 +1,59 @@
+/** One run from start to end: the loop, with its evaluations, under the folder's lock. */
+import { precisionRow } from "../analysis/attention";
+import { similarityRow } from "../analysis/similarity";
+import type { Args } from "../config/args";
+import { device } from "../engine/backend";
+import { evaluateRows, evaluationLoss } from "../evaluation/evaluate";
+import { checkFits } from "../models/costs";
+import type { Model } from "../models/model";
+import { TokenizedDataset } from "../prompts/tokenized-dataset";
+import { withLock, type LockOptions } from "../files/lock";
+import { storedFolder } from "../training/identity";
+import { trainToEnd, type LoopHooks } from "../training/loop";
+import { Run } from "../training/run";
+
+export interface TrainOptions extends Omit<LoopHooks, "evaluate">, LockOptions {
+  /** The run folder. By default it is in the run store, under a key made from the settings. */
+  out?: string;
+}
+
+const CONDITION_COLUMNS = ["mode", "temperature", "samples", "dropped", "prompts"];
+
+async function trainingMetrics(
+  model: Model,
+  signal?: AbortSignal,
+): Promise<Record<string, number>> {
+  const eval_loss = await evaluationLoss(model, signal);
+  if (Number.isNaN(eval_loss)) return { eval_loss };
+  const [row] = await evaluateRows(model, { bounds: false }, { signal });
+  const analyses = model.args.log_analyses;
+  return {
+    eval_loss,
+    ...Object.fromEntries(
+      Object.entries(row).filter(([name]) => !CONDITION_COLUMNS.includes(name)),
+    ),
+    ...(analyses.includes("subspace_similarity") && similarityRow(model)),
+    ...(analyses.includes("attention_precision") && (await precisionRow(model, signal))),
+  };
+}
+
+/** Returns at once if the run is finished, and resumes it if it is not. */
+export async function trainRun(args: Args, options: TrainOptions = {}): Promise<Run> {
+  const run = new Run(options.out ?? storedFolder(args), args);
+  run.checkOwnership();
+  if (run.isFinished()) return run;
+  // What can be refused is refused before a folder is made.
+  checkFits(args, device());
+  new TokenizedDataset(args).get(0);
+
+  return withLock(run.folder, options, async () => {
+    // Another process may have claimed or finished it while we waited.
+    run.checkOwnership();
+    if (!run.isFinished())
+      await trainToEnd(run, {
+        ...options,
+        evaluate: (model) => trainingMetrics(model, options.signal),
+      });
+    return run;
+  });
+}

@@ -1,0 +1,59 @@
+/** What a model takes to train, worked out before anything is allocated. */
+import { totalmem } from "node:os";
+import type { Args } from "../config/args";
+import { LabError } from "../config/errors";
+import { longestPrompt } from "../config/resolve";
+import type { Device } from "../engine/backend";
+import { parameterCount } from "./architecture";
+import { architectureOf } from "./families";
+
+/** Node and TensorFlow themselves. */
+const BASE_BYTES = 4e8;
+
+type Where = Pick<Device, "type" | "lanes">;
+
+/** On a CPU: few enough tokens to stay in cache, and enough for matrix products to run at speed. */
+export function passTokens(args: Args, { type }: Where): number {
+  return args.micro_batch_tokens ?? (type === "GPU" ? 16_384 : 1024);
+}
+
+/** An estimate of the peak. */
+export function trainingBytes(args: Args, where: Where): number {
+  const length = longestPrompt(args);
+  // The weights, two moments and a gradient per lane; then the same three again while they are saved.
+  const state = parameterCount(architectureOf(args)) * (6 + where.lanes);
+  const perLayer =
+    16 * args.hidden_size + 6 * args.intermediate_size + 2 * args.num_attention_heads * length;
+  const tokens = Math.min(
+    args.batch_size * length,
+    where.lanes * Math.max(length, passTokens(args, where)),
+  );
+  return (
+    BASE_BYTES + 4 * (state + tokens * (args.num_hidden_layers * perLayer + 4 * args.vocab_size))
+  );
+}
+
+/** Floating-point operations of a full forward and backward pass over one batch. */
+export function stepFlops(args: Args): number {
+  const length = longestPrompt(args);
+  const attention = 2 * args.num_hidden_layers * args.num_attention_heads * args.head_dim * length;
+  return 6 * args.batch_size * length * (parameterCount(architectureOf(args)) + attention);
+}
+
+export function hostBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
+
+export function gibibytes(bytes: number): number {
+  return Number((bytes / 2 ** 30).toPrecision(3));
+}
+
+export function checkFits(args: Args, where: Where): void {
+  const parameters = parameterCount(architectureOf(args));
+  // A GPU's own memory is unknown here, but a checkpoint passes through the host's.
+  const needed = where.type === "GPU" ? 12 * parameters : trainingBytes(args, where);
+  if (needed <= hostBytes()) return;
+  throw new LabError(
+    `Training ${parameters.toLocaleString("en")} parameters on prompts of ${longestPrompt(args)} tokens needs about ${gibibytes(needed)} GiB; this machine has ${gibibytes(hostBytes())}. Lower hidden_size, intermediate_size, num_hidden_layers or n_examples.`,
+  );
+}

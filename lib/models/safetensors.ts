@@ -1,0 +1,72 @@
+/** The safetensors format: the length of a JSON header, the header, then the tensors' raw bytes. */
+import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
+import { LabError } from "../config/errors";
+import { FORMAT_VERSION } from "../config/stored";
+import { mapValues, type FloatArrays } from "../engine/program";
+
+interface Entry {
+  dtype: string;
+  shape: number[];
+  data_offsets: [number, number];
+}
+
+const PREFIX_BYTES = 8;
+
+export function writeSafetensors(path: string, tensors: FloatArrays): void {
+  let end = 0;
+  const entries = mapValues(tensors, ({ shape, values }): Entry => ({
+    dtype: "F32",
+    shape,
+    data_offsets: [end, (end += values.byteLength)],
+  }));
+  const json = JSON.stringify({
+    __metadata__: { format: "pt", format_version: String(FORMAT_VERSION) },
+    ...entries,
+  });
+  const header = Buffer.from(json + " ".repeat(-Buffer.byteLength(json) & 7));
+  const prefix = BigUint64Array.of(BigInt(header.length));
+  const file = openSync(path, "w");
+  try {
+    for (const part of [prefix, header, ...Object.values(tensors).map(({ values }) => values)])
+      writeFileSync(file, part);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Reads float32 and bfloat16 tensors, both as float32. */
+export function readSafetensors(path: string): FloatArrays {
+  const file = openSync(path, "r");
+  const size = fstatSync(file).size;
+  const read = (start: number, end: number): ArrayBuffer => {
+    if (end > size)
+      throw new LabError(`${path} is cut short: it has ${size} bytes and needs at least ${end}.`);
+    const bytes = new Uint8Array(end - start);
+    for (let done = 0; done < bytes.length;)
+      done += readSync(file, bytes, done, Math.min(bytes.length - done, 2 ** 30), start + done);
+    return bytes.buffer;
+  };
+  try {
+    const dataStart = PREFIX_BYTES + Number(new BigUint64Array(read(0, PREFIX_BYTES))[0]);
+    const entries = JSON.parse(Buffer.from(read(PREFIX_BYTES, dataStart)).toString()) as Record<
+      string,
+      Entry
+    >;
+    delete entries.__metadata__;
+    return mapValues(entries, ({ dtype, shape, data_offsets: [start, end] }, name) => {
+      const bytes = read(dataStart + start, dataStart + end);
+      if (dtype === "F32") return { shape, values: new Float32Array(bytes) };
+      // A bfloat16 is the upper half of a float32.
+      if (dtype === "BF16")
+        return {
+          shape,
+          values: new Float32Array(
+            new Uint32Array(new Uint16Array(bytes)).map((half) => half << 16).buffer,
+          ),
+        };
+      throw new LabError(`${path}: ${name} has type ${dtype}; it must be F32 or BF16.`);
+    });
+  } finally {
+    closeSync(file);
+  }
+}

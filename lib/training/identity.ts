@@ -1,0 +1,61 @@
+/** What makes two runs the same run. */
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { Args } from "../config/args";
+import { quote } from "../config/errors";
+import { SETTING_GROUPS } from "../config/schema";
+import { toJson } from "../config/stored";
+
+/** Rises when the same settings come to mean other data or another training, a changed default included. */
+const RESULTS_VERSION = 1;
+
+export type Identity = Record<string, unknown>;
+
+function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(canonical);
+  if (value === null || typeof value !== "object") return value;
+  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(entries.map(([key, each]) => [key, canonical(each)]));
+}
+
+function spelling(value: unknown): string {
+  return toJson(canonical(value));
+}
+
+export function hashOf(value: unknown): string {
+  return createHash("sha256").update(spelling(value)).digest("hex").slice(0, 16);
+}
+
+/** Settings at their defaults are left out, so that a release can add one without changing any key. */
+export function identityOf(args: Args): Identity {
+  const defaults: Identity = { ...new Args() };
+  const settings = Object.entries(args).filter(
+    ([name, value]) =>
+      !(name in SETTING_GROUPS.housekeeping) && spelling(value) !== spelling(defaults[name]),
+  );
+  const plugins = args
+    .plugins()
+    .map((plugin) => [`the code of ${plugin.kind} ${plugin.name}`, hashOf(plugin)]);
+  return { results_version: RESULTS_VERSION, ...Object.fromEntries([...settings, ...plugins]) };
+}
+
+export function runKey(args: Args): string {
+  return hashOf(identityOf(args));
+}
+
+export function defaultStore(): string {
+  return process.env.COT_ICL_STORE || "runs";
+}
+
+/** Where the run store keeps the run of these settings. */
+export function storedFolder(args: Args): string {
+  return join(args.output_base_dir ?? defaultStore(), runKey(args));
+}
+
+export function differences(stored: Identity, wanted: Identity): string[] {
+  const shown = (value: unknown): string =>
+    value === undefined ? "the default" : quote(JSON.parse(spelling(value)));
+  return Object.keys({ ...stored, ...wanted })
+    .filter((name) => spelling(stored[name]) !== spelling(wanted[name]))
+    .map((name) => `${name} is ${shown(stored[name])} there and ${shown(wanted[name])} here`);
+}

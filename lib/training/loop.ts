@@ -1,0 +1,100 @@
+import { LabError } from "../config/errors";
+import { range } from "../generators/random";
+import type { Model } from "../models/model";
+import type { Item } from "../prompts/item";
+import { TokenizedDataset } from "../prompts/tokenized-dataset";
+import type { Metrics, Progress } from "./checkpoints";
+import { learningRate } from "./optimizers";
+import type { Run } from "./run";
+import { totalSteps, Trainer } from "./trainer";
+
+export interface LoopHooks {
+  signal?: AbortSignal;
+  evaluate(model: Model): Promise<Record<string, number | null>>;
+  /** Called after each step, with all metrics so far. */
+  onStep?(step: number, total: number, metrics: Metrics[]): void;
+  onMetrics?(metrics: Metrics): void;
+}
+
+/** The prompts of step `step`, counted from 1. An epoch's last batch may be short. */
+export function batchAt(dataset: TokenizedDataset, step: number): Item[] {
+  const size = dataset.args.batch_size;
+  const start = ((step - 1) % Math.ceil(dataset.length / size)) * size;
+  return range(Math.min(size, dataset.length - start)).map((i) => dataset.get(start + i));
+}
+
+/** Trains from the newest checkpoint to the end. The caller holds the run's lock. */
+export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
+  const dataset = new TokenizedDataset(run.args);
+  const trainer = new Trainer(run.args);
+  try {
+    const restored = run.checkpoints.restore(trainer);
+    if (!restored) trainer.model.initialize();
+    const progress = restored ?? { step: 0, unlogged: { sum: 0, count: 0 }, metrics: [] };
+    run.begin(progress.metrics);
+    try {
+      await takeSteps(run, trainer, dataset, progress, hooks);
+    } catch (error) {
+      if (error === hooks.signal?.reason && progress.step > 0)
+        run.checkpoints.save(trainer, progress);
+      throw error;
+    }
+    run.finish(trainer.model, progress.metrics);
+  } finally {
+    trainer.model.dispose();
+  }
+}
+
+async function takeSteps(
+  run: Run,
+  trainer: Trainer,
+  dataset: TokenizedDataset,
+  progress: Progress,
+  hooks: LoopHooks,
+): Promise<void> {
+  const { args } = run;
+  const total = totalSteps(args);
+  const isDue = (interval: number): boolean =>
+    progress.step > 0 && (progress.step % interval === 0 || progress.step === total);
+
+  // Logging comes first, for a run that was interrupted between a step and its evaluation.
+  for (;;) {
+    const { step, unlogged, metrics } = progress;
+    const evaluates = isDue(args.eval_every_n_steps);
+    if ((evaluates || isDue(args.log_every_n_steps)) && unlogged.count > 0) {
+      const evaluation = evaluates ? await hooks.evaluate(trainer.model) : {};
+      if (Number.isNaN(evaluation.eval_loss)) throw diverged(run, step);
+      const line = {
+        step,
+        train_loss: unlogged.sum / unlogged.count,
+        lr: learningRate(args, step, total),
+        ...evaluation,
+      };
+      run.log(line);
+      metrics.push(line);
+      progress.unlogged = { sum: 0, count: 0 };
+      hooks.onMetrics?.(line);
+    }
+    if (isDue(args.checkpoint_every_n_steps)) run.checkpoints.save(trainer, progress);
+    hooks.onStep?.(step, total, metrics);
+    if (step === total) return;
+
+    const { loss, gradNorm } = await trainer.step(
+      batchAt(dataset, step + 1),
+      step + 1,
+      hooks.signal,
+    );
+    if (!Number.isFinite(loss + gradNorm)) throw diverged(run, step + 1);
+    progress.step++;
+    progress.unlogged.sum += loss;
+    progress.unlogged.count++;
+  }
+}
+
+function diverged(run: Run, step: number): LabError {
+  const newest = run.checkpoints.steps().pop();
+  const kept = newest === undefined ? "" : ` The checkpoint of step ${newest} is kept.`;
+  return new LabError(
+    `The loss or its gradient is NaN or infinite at step ${step}, so the run stopped.${kept} Try a lower lr, or max_grad_norm.`,
+  );
+}
