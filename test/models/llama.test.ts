@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Args, generate, loadModel, Model, Random, saveModel, Trainer } from "cot-icl-lab";
+import { tokenFeed } from "cot-icl-lab/dist/models/batches.js";
+import { readSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
+import { assertArraysClose, assertClose, FIXTURES, scratch, TINY } from "../helpers.ts";
+
+const FOLDER = join(FIXTURES, "llama");
+const { batch, losses, settings } = JSON.parse(readFileSync(join(FOLDER, "case.json"), "utf8"));
+const expected = readSafetensors(join(FOLDER, "expected.safetensors"));
+
+/** With no cache: the whole sequence is read again. */
+function logitsAt(model, ids, wanted) {
+  return model.program.run("prefill", [tokenFeed([ids], [wanted])])[0].logits.values;
+}
+
+for (const variant of [{ compile: true }, { compile: false }, { micro_batch_tokens: 20 }]) {
+  describe(`Llama against transformers, with ${JSON.stringify(variant)}`, () => {
+    let model;
+    before(() => void (model = loadModel(FOLDER, { ...settings, ...variant })));
+    after(() => model.dispose());
+
+    function newTrainer() {
+      const trainer = new Trainer(model.args);
+      trainer.model.setWeights(model.weights());
+      return trainer;
+    }
+
+    it("gives the same logits and loss", async () => {
+      const logits = batch.flatMap(({ input_ids }) => [
+        ...logitsAt(model, input_ids, [...input_ids.keys()]),
+      ]);
+      assertClose(logits, expected.logits.values, 1e-4);
+      assertClose(await model.meanLoss(batch), losses[0], 1e-5);
+    });
+
+    it("gives the same gradients, and the same weights after five AdamW steps", async () => {
+      const trainer = newTrainer();
+      for (const [i, loss] of losses.entries()) {
+        assertClose(await trainer.accumulate(batch), loss, 1e-4);
+        if (i === 0) assertArraysClose(trainer.gradients(), expected, 1e-5, "gradient/");
+        trainer.update(i + 1);
+      }
+      assertArraysClose(trainer.model.weights(), expected, 1e-4, "trained/");
+      trainer.model.dispose();
+    });
+  });
+}
+
+describe("generation", () => {
+  let model;
+  before(() => void (model = loadModel(FOLDER, { micro_batch_tokens: 8 })));
+  after(() => model.dispose());
+
+  function uncached(prompt, forced, count, stopToken) {
+    const reply = [...forced];
+    while (reply.length < forced.length + count && reply.at(-1) !== stopToken) {
+      const ids = [...prompt, ...reply];
+      const logits = logitsAt(model, ids, [ids.length - 1]);
+      reply.push(logits.indexOf(Math.max(...logits)));
+    }
+    return reply;
+  }
+
+  it("equals uncached generation, as replies branch and end at different times", async () => {
+    const stopToken = uncached(batch[0].input_ids, [], 3, -1)[2];
+    const forcings = [[], [3], [3, 5], [30]];
+    const requests = batch.map(({ input_ids }) => ({
+      prompt: input_ids,
+      branches: forcings.map((forced) => ({ forced, maxTokens: 8 })),
+    }));
+    const replies = (await generate(model, requests, { stopToken })).map((own) =>
+      own.map(({ tokens }) => tokens),
+    );
+    assert.deepEqual(
+      replies,
+      batch.map(({ input_ids }) =>
+        forcings.map((forced) => uncached(input_ids, forced, 8, stopToken)),
+      ),
+    );
+    assert.ok(
+      replies.flat().some((reply) => reply.length < 8) &&
+        replies.flat().some((reply) => reply.length >= 8),
+    );
+  });
+
+  it("samples from the softmax at its temperature, and reports the loss of watched tokens", async () => {
+    const prompt = batch[1].input_ids;
+    const logits = logitsAt(model, prompt, [prompt.length - 1]);
+    const softmax = (temperature) => {
+      const odds = [...logits].map((logit) => Math.exp(logit / temperature));
+      return odds.map((each) => each / odds.reduce((a, b) => a + b));
+    };
+    const branches = Array.from({ length: 8000 }, (_, i) => ({
+      maxTokens: 1,
+      sampling: { temperature: 0.6, random: new Random("sampling", i) },
+    }));
+    const [replies] = await generate(model, [{ prompt, branches, watched: [4] }]);
+    const shares = softmax(0.6).map(
+      (_, token) => replies.filter(({ tokens }) => tokens[0] === token).length / 8000,
+    );
+    assertClose(shares, softmax(0.6), 0.02);
+    assertClose(replies[0].losses[0], -Math.log(softmax(1)[4]), 1e-5);
+  });
+});
+
+describe("a model folder", () => {
+  it("gives back the weights and the settings, an infinite alpha included", () => {
+    const args = new Args({
+      ...TINY,
+      tie_word_embeddings: false,
+      cot_example_prob_recipe_info: { alpha: Infinity },
+    });
+    const model = new Model(args).initialize();
+    const folder = scratch();
+    saveModel(model, folder);
+    const loaded = loadModel(folder);
+    assert.deepEqual(loaded.weights(), model.weights());
+    assert.deepEqual(loaded.args, args);
+    assert.throws(
+      () => loadModel(folder, { intermediate_size: 8 }),
+      /gate_proj.weight has shape \[24,16\]; the model needs \[8,16\]/,
+    );
+    [model, loaded].forEach((each) => each.dispose());
+  });
+
+  it("starts from N(0, initializer_range²) weights and unit gains", () => {
+    const model = new Model(new Args({ ...TINY, vocab_size: 2000 })).initialize();
+    const { "model.embed_tokens.weight": table, "model.norm.weight": gain } = model.weights();
+    assertClose(
+      Math.sqrt(table.values.reduce((sum, x) => sum + x * x, 0) / table.values.length),
+      0.2,
+      0.003,
+    );
+    assert.deepEqual(new Set(gain.values), new Set([1]));
+    model.dispose();
+  });
+});
