@@ -1,6 +1,7 @@
 /** The notebooks' kernel: tslab's parts, joined so that no output is lost and no failure missed. */
 import "../engine/environment";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { format } from "node:util";
 import { createConverter, type Converter } from "tslab/dist/converter";
 import { createExecutor, type Executor } from "tslab/dist/executor";
 import * as jupyter from "tslab/dist/jupyter";
@@ -20,6 +21,18 @@ function showResult(value: unknown): void {
   }
 }
 
+/** The cell's wrapper and the kernel's own calls, which tell a user nothing. */
+const KERNEL_FRAME =
+  /^ +at .*(evalmachine|node:|tslab\/dist|cli\/kernel).*[^{\n]$\n?|^evalmachine.*\n/gm;
+
+function showError(...parts: unknown[]): void {
+  console.error(
+    format(...parts)
+      .replace(KERNEL_FRAME, "")
+      .trimEnd(),
+  );
+}
+
 function createCellExecutor(): Executor {
   const node = createConverter();
   let browser: Converter | undefined;
@@ -30,7 +43,7 @@ function createCellExecutor(): Executor {
     },
     close: () => [node, browser].forEach((converter) => converter?.close()),
   };
-  return createExecutor(process.cwd(), converters, { log: showResult, error: console.error });
+  return createExecutor(process.cwd(), converters, { log: showResult, error: showError });
 }
 
 /** An error that nothing catches fails the running cell, or else the next one. */
@@ -38,7 +51,7 @@ function failingOnStrayErrors(executor: Executor): Executor {
   let strays = 0;
   const report = (error: unknown): void => {
     strays++;
-    console.error("Unhandled:", error);
+    showError("Unhandled:", error);
   };
   process.on("uncaughtException", report).on("unhandledRejection", report);
   return {

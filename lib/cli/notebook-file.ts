@@ -52,13 +52,30 @@ function isEmpty({ data }: Output): boolean {
   return data !== undefined && Object.values(data).every((text) => joined(text) === "");
 }
 
+/** The kernel sends each write as an output of its own; JupyterLab saves neighbours as one. */
+function mergeStreams(outputs: Output[]): Output[] {
+  const merged: Output[] = [];
+  for (const output of outputs) {
+    const last = merged.at(-1);
+    if (output.output_type === "stream" && last?.name === output.name) {
+      last!.text = ([] as string[]).concat(last!.text!, output.text!);
+    } else {
+      merged.push({ ...output });
+    }
+  }
+  return merged;
+}
+
 /** Without timings, empty outputs and the state of the editor. */
 export function cleaned(notebook: Notebook): Notebook {
   const { kernelspec, language_info } = notebook.metadata;
+  let count = 0;
   const cells = notebook.cells.map((cell) => ({
     ...cell,
+    // tslab does not tell nbconvert its counts, without which cells look as if they had not run.
+    ...(cell.cell_type === "code" && { execution_count: ++count }),
     metadata: cell.metadata.tags?.length ? { tags: cell.metadata.tags } : {},
-    outputs: cell.outputs?.filter((output) => !isEmpty(output)),
+    outputs: cell.outputs && mergeStreams(cell.outputs.filter((output) => !isEmpty(output))),
   }));
   return { ...notebook, cells, metadata: { kernelspec, language_info } };
 }

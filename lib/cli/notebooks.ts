@@ -26,7 +26,6 @@ const EXECUTE = [
   "--execute",
   "--stdout",
   "--ExecutePreprocessor.kernel_name=tslab",
-  "--ExecutePreprocessor.coalesce_streams=True",
   "--ExecutePreprocessor.startup_timeout=300",
   // On a busy machine the default of 4 s would drop the end of a long output without failing.
   "--ExecutePreprocessor.iopub_timeout=120",

@@ -23,7 +23,7 @@ const MARKERS: Record<keyof SpecialTokens, string> = {
   answer_end: "</ans>",
 };
 
-/** The tokens of each example. An example begins where the labels stop. */
+/** The tokens of each example, after `<bos>` if there is one. Examples begin where labels stop. */
 export function examplePieces({ input_ids, labels }: Item, args: Args): Piece[][] {
   const special = args.enable_special_tokens ? Object.entries(specialTokens(args.vocab_size)) : [];
   const markers = new Map(special.map(([name, id]) => [id, MARKERS[name as keyof SpecialTokens]]));

@@ -67,7 +67,7 @@ export class WidgetElement extends HTMLElement {
     });
     const form = create("form", { onsubmit: (event) => event.preventDefault() }, ...controls);
     // Otherwise JupyterLab takes the arrow keys, to move between cells.
-    form.dataset.lmSuppressShortcuts = "true";
+    for (const input of form.querySelectorAll("input")) input.dataset.lmSuppressShortcuts = "true";
     render();
     this.replaceChildren(form, view);
     this.isBuilt = true;
