@@ -23,7 +23,7 @@ function cellSurface(label: string): Surface {
     interval: 1000,
     draw: (fraction, status) =>
       replace({
-        "text/html": `${escapeHtml(label)} <progress value="${fraction}" style="width:240px"></progress> ${escapeHtml(status)}`,
+        "text/html": `${escapeHtml(label)} <progress value="${fraction}" style="width:240px;margin:0 6px;vertical-align:middle"></progress> ${escapeHtml(status)}`,
         "text/plain": `${label} ${status}`,
       }),
     close: () => replace({ "text/html": "", "text/plain": "" }),
