@@ -89,7 +89,7 @@ export async function sweepJobs(
   return { rows: jobs.flatMap((job) => found.get(job)!), failures };
 }
 
-function shippedModel(job: Job): string {
+export function shippedModel(job: Job): string {
   return join(DATA_FOLDER, "models", runKey(job.args));
 }
 

@@ -1,2 +1,4 @@
 import type { Card } from "../card";
-export const CARDS: Card[] = [];
+import { generalization, mixedLengths, recipe, recipeDepths } from "./recipe";
+
+export const CARDS: Card[] = [recipe, recipeDepths, generalization, mixedLengths];
