@@ -1,4 +1,7 @@
 import type { Card } from "../card";
-import { generalization, mixedLengths, recipe, recipeDepths } from "./recipe";
+import * as chainOfThought from "./chain-of-thought";
+import * as coverage from "./coverage";
+import * as recipe from "./recipe";
 
-export const CARDS: Card[] = [recipe, recipeDepths, generalization, mixedLengths];
+/** The papers' experiments. */
+export const CARDS: Card[] = [coverage, chainOfThought, recipe].flatMap(Object.values);
