@@ -9,6 +9,7 @@ const PORTABLE = ["config", "generators", "recipes", "prompts"];
 /** A folder of lib/ imports only from those before it. */
 const FOLDERS = [
   ...PORTABLE,
+  "files",
   "engine",
   "models",
   "training",
