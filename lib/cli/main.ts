@@ -93,6 +93,12 @@ program
   .action(() => sweeps().listCards());
 
 program
+  .command("claims")
+  .description("judge the papers' claims on the recorded results")
+  .option("--json", "print an array of verdicts as JSON")
+  .action((options) => require("./claims").claims(options));
+
+program
   .command("lab [jupyter-options...]")
   .description("open JupyterLab on the first notebook")
   .allowUnknownOption()
