@@ -28,9 +28,12 @@ export { Trainer } from "./training/trainer";
 export type { EvaluationOptions } from "./evaluation/plan";
 export * from "./analysis/analyses";
 export { queryAttention } from "./analysis/attention";
-export { compare, summarize, toCsv, toFrame, toRows, where } from "./analysis/frames";
+export { atEnd, compare, melt, summarize, toCsv, toFrame, toRows, where } from "./analysis/frames";
 export type { Row } from "./analysis/statistics";
 export type { Card } from "./experiments/card";
+export { judgeClaims } from "./experiments/claims";
 
 export * from "./display";
+export { showScale } from "./display/scale";
+export { showScoreboard, showVerdict } from "./display/scoreboard";
 export * from "./lab";

@@ -1,6 +1,7 @@
 /** Tidy rows as danfo frames, and the analyses that users run on them. */
 import { stringify } from "csv-stringify/sync";
 import type { DataFrame } from "danfojs-node";
+import { asNumber } from "../config/fields";
 import { backend } from "../engine/backend";
 import {
   groupRows,
@@ -41,6 +42,29 @@ export function toRows(table: Table): Row[] {
 /** The rows with the given value, or one of the given values, in each named column. */
 export function where(table: Table, filter: Record<string, Cell | Cell[]>): DataFrame {
   return toFrame(matching(toRows(table), filter));
+}
+
+/** The rows of the last training step. */
+export function atEnd(table: Table): DataFrame {
+  const rows = toRows(table);
+  return where(rows, { step: rows.reduce((last, row) => Math.max(last, Number(row.step)), 0) });
+}
+
+/**
+ * Turns the columns that start with `prefix` into rows. With "accuracy_at_" and "position", each row
+ * becomes one per chain position, whose accuracy is in the column `value`.
+ */
+export function melt(table: Table, prefix: string, name: string): DataFrame {
+  const melted = toRows(table).flatMap((row) =>
+    Object.entries(row)
+      .filter(([column, value]) => column.startsWith(prefix) && value !== null)
+      .map(([column, value]) => ({
+        ...row,
+        [name]: asNumber(column.slice(prefix.length)) as Cell,
+        value,
+      })),
+  );
+  return toFrame(melted);
 }
 
 /** For each group: the `mean` of `value` across seeds, its 95% interval `low` to `high`, and `n`. */

@@ -54,11 +54,24 @@ export function wholeOrList(min: number, max: number): Field<number | number[]> 
   );
 }
 
+/** Reads one of `names` whatever its case and the spaces around it. Anything else is left alone. */
+function spelledAs(names: readonly string[]): (value: unknown) => unknown {
+  return (value) =>
+    names.find((name) => typeof value === "string" && name === value.trim().toLowerCase()) ?? value;
+}
+
+/** A built-in name, or one that the user may have registered. */
+export function nameOr(builtIn: readonly string[]): Field<string> {
+  return field("text", (value) => typeof value === "string", spelledAs(builtIn));
+}
+
 export function choice<const Names extends readonly [string, ...string[]]>(
   names: Names,
 ): Field<Names[number]> {
   const allowed = `one of ${names.join(", ")}`;
-  return z.enum(names, allowed).meta({ allowed });
+  return z.preprocess(spelledAs(names), z.enum(names, allowed)).meta({ allowed }) as Field<
+    Names[number]
+  >;
 }
 
 export function listOf<T>(value: T | T[]): T[] {

@@ -38,7 +38,9 @@ export function pluginNames(settings: ResolvedSettings): [PluginKind, string][] 
   return recipe ? [...names, ["recipe", recipe.type]] : names;
 }
 
-function resolveFraming(parsed: ParsedSettings) {
+function resolveFraming(
+  parsed: ParsedSettings,
+): Pick<ResolvedSettings, "prompt_strategy" | "enable_cot" | "enable_special_tokens"> {
   const [mix, secondMix] = (["cot_example_prob", "cot_example_prob_recipe_info"] as const).filter(
     (name) => parsed[name] !== null,
   );
@@ -69,7 +71,10 @@ function resolveFraming(parsed: ParsedSettings) {
   return { prompt_strategy: strategy, ...traits };
 }
 
-function resolveHeads(parsed: ParsedSettings, given: Settings) {
+function resolveHeads(
+  parsed: ParsedSettings,
+  given: Settings,
+): Pick<ResolvedSettings, "num_key_value_heads" | "head_dim"> {
   const heads = parsed.num_attention_heads;
   const keyHeads =
     parsed.num_key_value_heads ?? (given.num_attention_heads === undefined ? 8 : heads);

@@ -6,6 +6,7 @@ import {
   choice,
   field,
   flag,
+  nameOr,
   nonNegative,
   number,
   positive,
@@ -13,13 +14,15 @@ import {
   text,
   whole,
   wholeOrList,
+  type Field,
 } from "./fields";
+import { BUILT_IN } from "./plugins";
 
 export const ACTIVATIONS = ["leaky_relu", "relu", "silu", "identity"] as const;
 export const ANALYSES = ["subspace_similarity", "attention_precision"] as const;
 
 const seed = whole(0, 2 ** 32 - 1);
-const steps = (min: number) => whole(min, 1e12);
+const steps = (min: number): Field<number> => whole(min, 1e12);
 const ownValue = field<unknown>("any value", () => true, asNumber);
 
 const data = {
@@ -41,13 +44,13 @@ const data = {
   n_examples: wholeOrList(1, 4096)
     .default(40)
     .describe("K: examples per prompt, the query included."),
-  dag_strategy: text
+  dag_strategy: nameOr(BUILT_IN.dag_strategy)
     .default("random")
     .describe("`random`, `markov` (which ignores M) or a registered name."),
   ablation_fixed_dag: flag
     .default(false)
     .describe("One DAG for all prompts of the same N, M and C."),
-  processor: text.default("mlp").describe("H: `mlp` or a registered name."),
+  processor: nameOr(BUILT_IN.processor).default("mlp").describe("H: `mlp` or a registered name."),
   activation: choice(ACTIVATIONS).default("leaky_relu").describe("σ. The leaky slope is 0.5."),
   H_num_layers: whole(1, 16).default(1).describe("l: layers of a processor."),
   num_unique_H: whole(1, 1e9)
@@ -67,7 +70,7 @@ const data = {
 export const recipeSchema = z
   .object(
     {
-      type: text.default("power_law"),
+      type: nameOr(BUILT_IN.recipe).default("power_law"),
       initial_prob: probability.default(0),
       final_prob: probability.default(1),
       alpha: number("a number, 0 or more, or Infinity", (value) => value >= 0).default(1),
@@ -78,7 +81,7 @@ export const recipeSchema = z
   .catchall(ownValue);
 
 const framing = {
-  prompt_strategy: text
+  prompt_strategy: nameOr(BUILT_IN.prompt_strategy)
     .optional()
     .describe(
       "`standard`, `cot`, `standard_special_token`, `cot_special_token`, `hybrid_special_token` or a registered name. Default: `standard`, or the one that the next four settings imply.",
@@ -115,7 +118,9 @@ const ropeScaling = z.strictObject(
 );
 
 const model = {
-  model_type: text.default("llama").describe("`llama` or a registered family."),
+  model_type: nameOr(BUILT_IN.model_type)
+    .default("llama")
+    .describe("`llama` or a registered family."),
   num_hidden_layers: whole(1, 256).default(4).describe("Transformer blocks."),
   hidden_size: whole(2, 65_536).default(2048).describe("Width of the residual stream."),
   intermediate_size: whole(1, 262_144).default(8192).describe("Width of the MLP."),

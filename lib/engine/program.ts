@@ -2,7 +2,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { backend, device, DTYPES } from "./backend";
 import { FunctionCopy, Graph, type InputSpec, type Ports, type Recording } from "./graph";
-import { Recorder, type Tensors } from "./recorder";
+import { Recorder, type Tensors, type Trace } from "./recorder";
 import { loadGraph, type GraphNode } from "./saved-model";
 import { TrialSizes } from "./sizes";
 import { Variables } from "./variables";
@@ -138,7 +138,7 @@ function record(
   const shapes = Object.values(inputs).flatMap(({ shape }) => shape);
   const varying = [...new Set(shapes.filter((size) => typeof size !== "number"))];
   const sizes = new TrialSizes(varying);
-  const trace = (trial: 0 | 1) => {
+  const trace = (trial: 0 | 1): Trace => {
     const standIn = ({ shape, dtype }: InputSpec): tf.Tensor =>
       tf.fill(
         shape.map((size) => (typeof size === "number" ? size : sizes.value(size, trial))),

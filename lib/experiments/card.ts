@@ -47,7 +47,8 @@ export interface Job {
   evaluations: Record<string, EvaluationOptions>;
 }
 
-const mapping = <T extends z.ZodType>(value: T) => z.record(z.string(), value, "a mapping");
+const mapping = <T extends z.ZodType>(value: T): z.ZodRecord<z.ZodString, T> =>
+  z.record(z.string(), value, "a mapping");
 const body = {
   settings: mapping(z.unknown()).nullish(),
   grid: mapping(z.array(z.unknown(), "a list of values").min(1, "a list of values")).nullish(),
@@ -58,7 +59,7 @@ const body = {
 const cardSchema = z.strictObject(
   {
     name: text,
-    description: text.optional(),
+    description: text.nullish(),
     kind: choice(["training", "coverage"]).default("training"),
     ships_model_of: mapping(z.unknown()).optional(),
     scales: mapping(z.strictObject(body, "a mapping")).optional(),

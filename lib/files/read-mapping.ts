@@ -1,18 +1,24 @@
 import { readFileSync } from "node:fs";
 import JSON5 from "json5";
 import { parse as parseYaml, parseDocument } from "yaml";
-import { LabError, messageOf } from "../config/errors";
+import { LabError, messageOf, quote } from "../config/errors";
 
 /** The mapping in a config or card file: JSON5 if the name ends in .json or .json5, else YAML. */
 export function readMapping(path: string): Record<string, unknown> {
+  let text = "";
   let parsed: unknown;
   try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    // Text pasted from a web page comes with no-break spaces, which YAML takes for letters.
+    text = text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
     parsed = /\.json5?$/i.test(path)
       ? parseJson(text)
-      : parseYaml(text.replace(/\r\n?/g, "\n"), { merge: true, logLevel: "error" });
+      : parseYaml(text, { merge: true, logLevel: "error" });
   } catch (error) {
-    throw new LabError(`${path}: ${messageOf(error).split("\n")[0].replace(/:$/, "")}`);
+    const { linePos, lineNumber } = error as { linePos?: { line: number }[]; lineNumber?: number };
+    const line = text.split("\n")[(linePos?.[0].line ?? lineNumber ?? 0) - 1];
+    const reason = messageOf(error).split("\n")[0].replace(/:$/, "");
+    throw new LabError(`${path}: ${reason}${line ? `, in ${quote(line)}` : ""}`);
   }
   if (parsed === null || typeof parsed !== "object" || Array.isArray(parsed)) {
     throw new LabError(`${path} must hold a mapping of names to values, such as "vocab_size: 64".`);

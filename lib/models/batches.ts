@@ -1,7 +1,7 @@
 /** Packs prompts of uneven length into the padded arrays that a model reads. */
 import { IGNORED_LABEL } from "../config/tokens";
 import type { InputSpec } from "../engine/graph";
-import type { Feed } from "../engine/program";
+import type { Feed, HostArray } from "../engine/program";
 import type { Size } from "../engine/sizes";
 import { range } from "../generators/random";
 
@@ -35,7 +35,7 @@ function padded<Values extends Int32Array | Float32Array>(
   rows: number[][],
   { step }: Size,
   filler = 0,
-) {
+): HostArray<Values> {
   const width = step * Math.ceil(Math.max(1, ...rows.map((row) => row.length)) / step);
   const values = new Values(rows.length * width);
   values.fill(filler);

@@ -3,7 +3,7 @@ import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
-import type { Variables } from "../engine/variables";
+import type { Variable, Variables } from "../engine/variables";
 import type { Parameter } from "../models/architecture";
 import type { Shapes } from "../models/model";
 
@@ -51,7 +51,7 @@ export class Optimizer {
 
   update(variables: Variables, gradients: Tensors, scalars: Tensors): void {
     const { args } = this;
-    const variable = (name: string, slot?: string) =>
+    const variable = (name: string, slot?: string): Variable =>
       variables.shared(slot ? `${slot}/${name}` : name, this.parameters[name].shape);
     const shrink = tf.sub(1, tf.mul(scalars.rate, args.weight_decay));
     const adam = {

@@ -44,6 +44,13 @@ describe("Args", () => {
     assert.deepEqual([args.num_unique_H, args.cot_example_prob_recipe_info], [null, null]);
   });
 
+  it("takes a built-in name in any case", () => {
+    assert.deepEqual(
+      new Args({ activation: " ReLU", prompt_strategy: "CoT" }),
+      new Args({ activation: "relu", prompt_strategy: "cot" }),
+    );
+  });
+
   it("derives settings afresh in a changed copy", () => {
     assert.equal(new Args({ seed: 1 }).with({ seed: 2 }).world_seed, 2);
     assert.equal(new Args({ world_seed: 1 }).with({ seed: 2 }).world_seed, 1);
@@ -68,7 +75,7 @@ describe("Args", () => {
       { activation: "rleu" },
       /activation is "rleu"; it must be one of leaky_relu, relu, silu, identity/,
     ],
-    [{ prompt_strategy: "CoT" }, /Did you mean "cot"\?/],
+    [{ prompt_strategy: "cott" }, /Did you mean "cot"\?/],
     [{ n_inputs: 2, n_parents: 3 }, /n_parents is 3; it must be at most n_inputs, 2/],
     [{ enable_cot: false, prompt_strategy: "cot" }, /enable_cot is false, which contradicts/],
     [{ enable_special_tokens: true, prompt_strategy: "cot" }, /enable_special_tokens is true/],
@@ -114,7 +121,7 @@ describe("a config file", () => {
     ],
     [
       "quoted.yml",
-      "---\nn_tasks: '3200'\nlr: \"0.00005\"\nablation_fixed_dag: True\ncot_example_prob_recipe_info: {alpha: inf}",
+      "---\nn_tasks:\u00a0'3200'\nlr: \"0.00005\"\nablation_fixed_dag: True\ncot_example_prob_recipe_info: {alpha: inf}",
     ],
     [
       "typed.JSON",

@@ -56,7 +56,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "activation-sets-coverage",
     finding: "ReLU and SiLU cover less of the vocabulary than leaky ReLU and the identity.",
     card: coverageByActivation,
-    figure: ["02-token-coverage", "Which activation covers most"],
+    figure: ["02-token-coverage", "Which activation covers most?"],
     effects: {
       "Mean coverage over l: the lower of leaky ReLU and identity minus the higher of ReLU and SiLU":
         (rows) =>
@@ -68,7 +68,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "cot-speeds-transition",
     finding: "Accuracy jumps abruptly, and sooner with CoT.",
     card: transition,
-    figure: ["03-cot-against-standard", "Does CoT make the jump come sooner"],
+    figure: ["03-cot-against-standard", "Does CoT make the jump come sooner?"],
     effects: {
       "Mean accuracy over the training curve: CoT minus standard": (rows) =>
         meanOf(rows, COT) - meanOf(rows, STANDARD),
@@ -80,7 +80,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "embeddings-align",
     finding: "Subspace similarity jumps when accuracy does.",
     card: transition,
-    figure: ["03-cot-against-standard", "Do the embeddings align when accuracy jumps"],
+    figure: ["03-cot-against-standard", "Do the embeddings align when accuracy jumps?"],
     effects: {
       "Similarity after accuracy's sharpest rise minus before": (rows) =>
         overRuns(rows, RUN, (curve) => riseAtTransition(curve, "subspace_similarity")),
@@ -92,7 +92,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "depth-needed",
     finding: "With few examples only the deeper models profit from CoT.",
     card: depthAndExamples,
-    figure: ["03-cot-against-standard", "Does CoT need depth"],
+    figure: ["03-cot-against-standard", "Does CoT need depth?"],
     effects: {
       "With K below its largest: CoT's gain in the deepest model minus in the shallowest": (
         rows,
@@ -112,7 +112,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "examples-offset-depth",
     finding: "More examples let the shallow model catch up.",
     card: depthAndExamples,
-    figure: ["03-cot-against-standard", "Do more examples make up for depth"],
+    figure: ["03-cot-against-standard", "Do more examples make up for depth?"],
     effects: {
       "With CoT: the lead of 3 layers over 2 at K = 8, minus at K = 16": (rows) => {
         const leadAt = (n_examples: number): number =>
@@ -126,7 +126,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "long-chains-harder",
     finding: "Accuracy falls with C; without CoT little is learned.",
     card: chainLength,
-    figure: ["04-causal-structure", "Are longer chains harder"],
+    figure: ["04-causal-structure", "Are longer chains harder?"],
     effects: {
       "With CoT: the shortest chain minus the longest": (rows) => fallWith(rows, "chain_length"),
       "On the longest chain: CoT minus standard": (rows) => cotGain(rows, longestChain(rows)),
@@ -136,7 +136,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "errors-propagate",
     finding: "Accuracy falls along the chain.",
     card: chainLength,
-    figure: ["04-causal-structure", "Do errors grow along the chain"],
+    figure: ["04-causal-structure", "Do errors grow along the chain?"],
     effects: {
       "On the longest chain: accuracy of the first step minus that of the answer": (rows) => {
         const run = { ...COT, ...longestChain(rows) };
@@ -148,14 +148,14 @@ export const COT_CLAIMS: Claim[] = [
     id: "more-parents-harder",
     finding: "Accuracy falls with M.",
     card: parents,
-    figure: ["04-causal-structure", "Are more parents harder"],
+    figure: ["04-causal-structure", "Are more parents harder?"],
     effects: { "With CoT: one parent minus three": (rows) => fallWith(rows, "n_parents") },
   },
   {
     id: "fixed-h-easier",
     finding: "Fixing the processors helps more than fixing the DAG.",
     card: fixedParts,
-    figure: ["05-what-the-model-learns", "Which is harder to infer"],
+    figure: ["05-what-the-model-learns", "Which is harder to infer?"],
     effects: {
       "Final accuracy: fixed processors minus a fixed DAG": (rows) =>
         final(rows, { arm: "fixed processors" }) - final(rows, { arm: "fixed DAG" }),
@@ -165,7 +165,7 @@ export const COT_CLAIMS: Claim[] = [
     id: "small-pool-easier",
     finding: "Fewer processors make the DAG easier to learn.",
     card: pool,
-    figure: ["05-what-the-model-learns", "Does a smaller pool help"],
+    figure: ["05-what-the-model-learns", "Does a smaller pool help?"],
     effects: {
       "Final accuracy: a pool of 1 minus a pool of 100": (rows) => fallWith(rows, "num_unique_H"),
     },
@@ -175,7 +175,7 @@ export const COT_CLAIMS: Claim[] = [
     finding:
       "Last-layer attention lands on the true parents, and its precision rises with accuracy.",
     card: pool,
-    figure: ["05-what-the-model-learns", "Does attention find the parents"],
+    figure: ["05-what-the-model-learns", "Does attention find the parents?"],
     effects: {
       "With a pool of 1: final precision minus chance": (rows) =>
         final(rows, { num_unique_H: 1 }, "attention_precision") -

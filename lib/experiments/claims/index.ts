@@ -2,7 +2,9 @@ import { COT_CLAIMS } from "./chain-of-thought";
 import { RECIPE_CLAIMS } from "./recipe";
 import { judge, type Judgement } from "./verdicts";
 
+export const CLAIMS = [...COT_CLAIMS, ...RECIPE_CLAIMS];
+
 /** Each claim of the two papers, judged on the recorded results. */
 export function judgeClaims(): Judgement[] {
-  return [...COT_CLAIMS, ...RECIPE_CLAIMS].map(judge);
+  return CLAIMS.map(judge);
 }

@@ -39,7 +39,7 @@ export const RECIPE_CLAIMS: Claim[] = [
     finding:
       "Trained on chains alone (α 0) and forced to think, a model collapses as chains leave the context.",
     card: recipe,
-    figure: ["06-recipe", "What happens when chains leave the context"],
+    figure: ["06-recipe", "What happens when chains leave the context?"],
     effects: {
       "α 0, forced to think: all chains in context minus none": (rows) =>
         meanOf(rows, { alpha: 0, mode: "think", dropped: 0 }) -
@@ -50,14 +50,14 @@ export const RECIPE_CLAIMS: Claim[] = [
     id: "recipe-recovers",
     finding: "With no chains in context, α 2 is far more accurate than α 0.",
     card: recipe,
-    figure: ["06-recipe", "What happens when chains leave the context"],
+    figure: ["06-recipe", "What happens when chains leave the context?"],
     effects: recovery((rows) => rows),
   },
   {
     id: "middle-alphas-best",
     finding: "Alphas 0.5, 1 and 2 beat both extremes.",
     card: recipe,
-    figure: ["06-recipe", "Which alpha is best"],
+    figure: ["06-recipe", "Which alpha is best?"],
     effects: {
       "Mean over drop levels, each α in its best mode: the worst middle α minus the better extreme":
         (rows) =>
@@ -69,7 +69,7 @@ export const RECIPE_CLAIMS: Claim[] = [
     id: "longer-inputs-transfer",
     finding: "The recipe also helps with more inputs than were trained on.",
     card: generalization,
-    figure: ["07-generalization", "More inputs than in training"],
+    figure: ["07-generalization", "More inputs than in training?"],
     effects: recovery((rows) => atLargest(rows, "inputs", "n_inputs")),
   },
   {
@@ -77,7 +77,7 @@ export const RECIPE_CLAIMS: Claim[] = [
     finding:
       "On longer chains models write too few steps, and forcing an answer matches forcing thought.",
     card: generalization,
-    figure: ["07-generalization", "Longer chains than in training"],
+    figure: ["07-generalization", "Longer chains than in training?"],
     effects: {
       "Middle alphas on the longest chain: steps needed minus steps written": (rows) =>
         onLongestChain(rows, "think", "chain_length") -

@@ -1,0 +1,245 @@
+/** The benchmark's rows. */
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Args, Random, specialTokens, TokenizedDataset, type Settings } from "cot-icl-lab";
+import { THREADS } from "cot-icl-lab/dist/engine/environment.js";
+import { answerOf, Questions } from "cot-icl-lab/dist/evaluation/questions.js";
+import { expandCard } from "cot-icl-lab/dist/experiments/card.js";
+import { findCard } from "cot-icl-lab/dist/experiments/card-source.js";
+import { shippedModel } from "cot-icl-lab/dist/experiments/sweep.js";
+import { range } from "cot-icl-lab/dist/generators/random.js";
+import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
+import { batchAt } from "cot-icl-lab/dist/training/loop.js";
+import { contest, Side, type Entrant, type Measured } from "./contest.ts";
+import { ROOT } from "./peer-environment.ts";
+
+export interface Outcome {
+  name: string;
+  ours: Measured;
+  peer: Measured;
+  note?: string;
+}
+
+export interface Benchmark {
+  name: string;
+  /** `full` adds what takes minutes: the peer's compiler, and the sweep. */
+  run(full: boolean): Promise<Outcome[]>;
+}
+
+const ROUNDS = 5;
+/** Without it bfloat16 is emulated, several times slower than float32, on both sides. */
+const HAS_BFLOAT16 =
+  existsSync("/proc/cpuinfo") && /_bf16|\bbf16\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+
+const recipeJobs = expandCard(findCard("recipe"));
+const recipeJob = recipeJobs.find((job) => existsSync(shippedModel(job)))!;
+
+function fastest(candidates: [string, Measured][]): [string, Measured] {
+  return candidates.reduce((best, each) => (each[1].ms < best[1].ms ? each : best));
+}
+
+function training(shape: string, args: Args, batches: Labelled[][]): Benchmark {
+  const entrant = (who: Entrant["who"], variant: string): Entrant => {
+    const settings = { ...args, precision: variant === "bfloat16" ? variant : "float32" };
+    return { who, job: { kind: "train", settings, batches, variant }, units: batches.length };
+  };
+  return {
+    name: `step ${shape}`,
+    async run(full) {
+      const ourVariants = ["float32", ...(HAS_BFLOAT16 ? ["bfloat16"] : [])];
+      const peerVariants = [
+        "eager",
+        ...(HAS_BFLOAT16 ? ["autocast"] : []),
+        ...(full ? ["compiled"] : []),
+      ];
+      const measured = await contest(
+        [
+          ...ourVariants.map((v) => entrant("ours", v)),
+          ...peerVariants.map((v) => entrant("peer", v)),
+        ],
+        THREADS,
+        ROUNDS,
+      );
+      const [ours, peers] = [ourVariants, peerVariants].map((names) =>
+        names.map((name): [string, Measured] => [name, measured.shift()!]),
+      );
+      const plain = { name: `step ${shape}, float32`, ours: ours[0][1], peer: peers[0][1] };
+      if (!full) return [plain];
+      const [[ourName, ourBest], [peerName, peerBest]] = [fastest(ours), fastest(peers)];
+      return [
+        plain,
+        {
+          name: `step ${shape}, fastest`,
+          ours: ourBest,
+          peer: peerBest,
+          note: `${ourName} against ${peerName}`,
+        },
+      ];
+    },
+  };
+}
+
+/** Random tokens, a third of them labelled. */
+function synthetic(
+  [layers, hidden, inner, vocabulary, size, length]: number[],
+  [heads, keyHeads]: number[],
+  steps: number,
+): Benchmark {
+  const args = new Args({
+    num_hidden_layers: layers,
+    hidden_size: hidden,
+    intermediate_size: inner,
+    vocab_size: vocabulary,
+    num_attention_heads: heads,
+    num_key_value_heads: keyHeads,
+    batch_size: size,
+  });
+  const random = new Random("inputs");
+  const item = (): Labelled => {
+    const ids = range(length).map(() => random.below(vocabulary));
+    return { input_ids: ids, labels: ids.map((id, at) => (at % 6 < 4 ? -100 : id)) };
+  };
+  return training(
+    `${layers}/${hidden}/${inner} V${vocabulary} ${size}x${length}`,
+    args,
+    range(steps).map(() => range(size).map(item)),
+  );
+}
+
+function recipeStep(): Benchmark {
+  const args = recipeJob.args.with({
+    optimizer: "adamw",
+    max_grad_norm: null,
+    micro_batch_tokens: null,
+  });
+  return training(
+    "recipe, uneven lengths",
+    args,
+    range(20).map((step) => batchAt(new TokenizedDataset(args), step + 1)),
+  );
+}
+
+function generating(name: string, changes: Settings): Benchmark {
+  const settings = { ...new Args({ prompt_strategy: "cot", ...changes }) };
+  const entrant = (who: Entrant["who"], count: number): Entrant => ({
+    who,
+    job: { kind: "generate", settings, count },
+    units: count,
+  });
+  return {
+    name,
+    async run() {
+      const [ours, peer] = await contest([entrant("ours", 3000), entrant("peer", 100)], 1, ROUNDS);
+      return [{ name, ours, peer }];
+    },
+  };
+}
+
+function evaluating(name: string, count: number): Benchmark {
+  return {
+    name,
+    async run() {
+      const args = recipeJob.args.with({ n_eval_tasks: count });
+      const tokens = specialTokens(args.vocab_size);
+      const dropped = range(5).map((level) =>
+        Math.round((level * (Number(args.n_examples) - 1)) / 4),
+      );
+      // The peer is handed its prompts; we make ours on the clock.
+      const levels = dropped.map((dropped) =>
+        [...new Questions({ args, dropped, order: "random" }).chunks()]
+          .flat()
+          .map(({ prompt, query }) => ({
+            prompt,
+            ending: [tokens.answer_start, answerOf(query), tokens.answer_end, tokens.eos],
+          })),
+      );
+      const forced = [[], [tokens.think_start], [tokens.answer_start]];
+      const job = {
+        kind: "evaluate",
+        folder: shippedModel(recipeJob),
+        dropped,
+        count,
+        levels,
+        forced,
+        max_tokens: args.max_pred_tokens,
+      };
+      const [ours, peer] = await contest(
+        [
+          { who: "ours", job, units: 1 },
+          { who: "peer", job, units: 1 },
+        ],
+        THREADS,
+        3,
+      );
+      return [{ name, ours, peer, note: `${ours.check} and ${peer.check} of ${15 * count} right` }];
+    },
+  };
+}
+
+async function timed(work: () => Promise<unknown>): Promise<Measured> {
+  const start = performance.now();
+  await work();
+  const ms = performance.now() - start;
+  return { ms, range: [ms, ms] };
+}
+
+function sweeping(name: string): Benchmark {
+  return {
+    name,
+    async run(full) {
+      if (!full) return [];
+      const [{ args: laptop }] = expandCard(findCard("pool"));
+      const args = laptop.with({
+        optimizer: "adamw",
+        max_grad_norm: null,
+        log_analyses: [],
+        n_tasks: 1000 * laptop.batch_size,
+      });
+      const folder = mkdtempSync(join(tmpdir(), "cot-icl-bench-"));
+      const card = join(folder, "card.json");
+      writeFileSync(
+        card,
+        JSON.stringify({ settings: { ...args.given(), seed: undefined }, seeds: range(8) }),
+      );
+      const ours = await timed(async () =>
+        execFileSync(join(ROOT, "bin", "cot-icl"), ["sweep", card, "--store", folder], {
+          stdio: "ignore",
+        }),
+      );
+      rmSync(folder, { recursive: true });
+
+      let left = 8;
+      const core = async (): Promise<void> => {
+        const side = new Side("peer", { kind: "run", settings: { ...args } }, 1);
+        while (left-- > 0) await side.time();
+        side.close();
+      };
+      return [{ name, ours, peer: await timed(() => Promise.all(range(THREADS).map(core))) }];
+    },
+  };
+}
+
+export const BENCHMARKS: Benchmark[] = [
+  synthetic([2, 64, 256, 64, 32, 120], [4, 4], 10),
+  synthetic([4, 128, 512, 1024, 32, 240], [4, 4], 1),
+  synthetic([4, 256, 1024, 1024, 16, 240], [4, 4], 1),
+  recipeStep(),
+  synthetic([1, 2048, 8192, 1024, 8, 240], [32, 8], 1),
+  // Two shapes that nothing was tuned on.
+  synthetic([3, 96, 288, 500, 24, 174], [6, 2], 3),
+  synthetic([6, 192, 512, 2000, 6, 402], [6, 3], 1),
+  generating("generate, defaults", {}),
+  generating("generate, V 64", { vocab_size: 64 }),
+  generating("generate, V 16384", { vocab_size: 16_384 }),
+  generating("generate, V 512, d 30", { vocab_size: 512, n_dims: 30 }),
+  generating("generate, V 3000, l 3, C 4, M 2", {
+    vocab_size: 3000,
+    H_num_layers: 3,
+    chain_length: 4,
+    n_parents: 2,
+  }),
+  evaluating("evaluate 1000 prompts, 3 modes, 5 levels", 1000),
+  sweeping("sweep of 8 runs"),
+];

@@ -1,0 +1,33 @@
+/** `npm run bench`: us against PyTorch with transformers. docs/performance.md gives the method. */
+import { parseArgs } from "node:util";
+import { BENCHMARKS } from "./jobs.ts";
+
+const { values: options } = parseArgs({
+  options: { json: { type: "boolean" }, full: { type: "boolean" }, only: { type: "string" } },
+});
+
+const rounded = (value: number): number => Number(value.toPrecision(3));
+
+const rows = [];
+for (const benchmark of BENCHMARKS.filter(({ name }) =>
+  new RegExp(options.only ?? "").test(name),
+)) {
+  for (const { name, ours, peer, note } of await benchmark.run(options.full ?? false)) {
+    const row = {
+      name,
+      ours: rounded(ours.ms),
+      peer: rounded(peer.ms),
+      ratio: rounded(peer.ms / ours.ms),
+      unit: "ms",
+      ours_range: ours.range.map(rounded).join("-"),
+      peer_range: peer.range.map(rounded).join("-"),
+      ours_mib: ours.peak_mib,
+      peer_mib: peer.peak_mib,
+      note,
+    };
+    console.error(`${name}: ${row.ours} against ${row.peer} ms, ${row.ratio}x`);
+    rows.push(row);
+  }
+}
+if (options.json) console.log(JSON.stringify(rows, null, 2));
+else console.table(rows);

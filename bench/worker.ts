@@ -1,0 +1,60 @@
+/** Our side of a job: reads it from the first line of input, then times it once for each further line. */
+import { createInterface } from "node:readline";
+import { Args, loadModel, TokenizedDataset, Trainer, type Settings } from "cot-icl-lab";
+import { evaluateRows } from "cot-icl-lab/dist/evaluation/evaluate.js";
+import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
+
+export type Job =
+  | { kind: "train"; settings: Settings; batches: Labelled[][] }
+  | { kind: "generate"; settings: Settings; count: number }
+  | { kind: "evaluate"; folder: string; dropped: number[]; count: number };
+
+export interface Timing {
+  seconds: number;
+  peak_bytes: number;
+  /** A result that both sides must agree on. */
+  check?: number | null;
+}
+
+function prepare(job: Job): () => Promise<number | void> {
+  if (job.kind === "train") {
+    const trainer = new Trainer(new Args(job.settings));
+    trainer.model.initialize();
+    let step = 0;
+    return async () => {
+      for (const batch of job.batches) await trainer.step(batch, ++step);
+    };
+  }
+  if (job.kind === "generate") {
+    const dataset = new TokenizedDataset(job.settings);
+    let index = 0;
+    return async () => {
+      for (let i = 0; i < job.count; i++) dataset.get(index++);
+    };
+  }
+  const { folder, dropped, count } = job;
+  const model = loadModel(folder);
+  return async () => {
+    const rows = await evaluateRows(model, {
+      modes: ["free", "think", "answer"],
+      dropped,
+      count,
+      bounds: false,
+    });
+    return rows.reduce((right, row) => right + Math.round(Number(row.accuracy) * count), 0);
+  };
+}
+
+let work: ReturnType<typeof prepare> | undefined;
+for await (const line of createInterface({ input: process.stdin })) {
+  if (!work) {
+    work = prepare(JSON.parse(line));
+    continue;
+  }
+  const start = performance.now();
+  const check = await work();
+  const seconds = (performance.now() - start) / 1000;
+  console.log(
+    JSON.stringify({ seconds, peak_bytes: process.resourceUsage().maxRSS * 1024, check }),
+  );
+}

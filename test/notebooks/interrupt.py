@@ -1,0 +1,30 @@
+"""Runs a cell, interrupts the kernel once it has printed a line, and runs the cell again."""
+
+import json
+import sys
+import time
+
+from jupyter_client.manager import start_new_kernel
+
+
+def run(code, on_text=lambda text: None):
+    printed = []
+
+    def hook(message):
+        if message["msg_type"] == "stream":
+            printed.append(message["content"]["text"])
+            on_text(printed[-1])
+
+    status = client.execute_interactive(code, output_hook=hook, timeout=100)["content"]["status"]
+    return {"status": status, "text": "".join(printed)}
+
+
+manager, client = start_new_kernel(kernel_name="tslab")
+try:
+    training, probe = sys.argv[1:]
+    interrupted = run(training, lambda text: "interrupt me" in text and manager.interrupt_kernel())
+    time.sleep(2)
+    after_two_seconds = run(probe)
+    print(json.dumps([interrupted, after_two_seconds, run(training)]))
+finally:
+    manager.shutdown_kernel()
