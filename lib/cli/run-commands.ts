@@ -1,19 +1,33 @@
 /** `train` and `eval`. */
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { toJson } from "../config/stored";
-import { watchEvaluation, watchTraining, type EvaluationRequest } from "../display/watch";
+import {
+  STOP_SIGNALS,
+  watchEvaluation,
+  watchTraining,
+  type EvaluationRequest,
+} from "../display/watch";
 import { device } from "../engine/backend";
+import { joinRanks } from "../engine/launch";
+import { follow, lead } from "../training/data-parallel";
+import type { Team } from "../training/loop";
 import { Run } from "../training/run";
 import { readArgs } from "./options";
 import { note, printLines } from "./output";
 
 export async function train(config: string, { out }: { out?: string }): Promise<void> {
   const args = readArgs(config);
-  const run = await watchTraining(args, {
-    out,
-    onMetrics: (metrics) => console.log(toJson(metrics)),
-  });
-  note(`The run is finished, in ${run.folder} (${device().type}).`);
+  const ranks = joinRanks();
+  if (ranks && ranks.rank > 0) {
+    // Rank 0 needs the others alive until it has saved a checkpoint; then it ends the job.
+    for (const name of STOP_SIGNALS) process.on(name, () => {});
+    return follow(args, ranks);
+  }
+  const work = (team?: Team): Promise<Run> =>
+    watchTraining(args, { out, team, onMetrics: (metrics) => console.log(toJson(metrics)) });
+  const run = await (ranks ? lead(args, ranks, work) : work());
+  const where = ranks ? `${device().type}, ${ranks.size} ranks` : device().type;
+  note(`The run is finished, in ${run.folder} (${where}).`);
 }
 
 /** Commander's camelCase names for the options, as the library's snake_case. */

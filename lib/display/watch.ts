@@ -15,7 +15,7 @@ import { livePlot } from "./figures/plot";
 import { inNotebook } from "./notebook";
 import { progressBar } from "./progress";
 
-const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
+export const STOP_SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 export class Interrupted extends LabError {}
 

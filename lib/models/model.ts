@@ -68,10 +68,18 @@ export class Model {
     return this.setWeights(initialWeights(this.architecture, this.args));
   }
 
-  /** The mean loss over all labelled tokens. `pass` names the function that each micro-batch goes through. */
-  async meanLoss(items: Labelled[], signal?: AbortSignal, pass = "loss"): Promise<number> {
+  /**
+   * The mean loss over all labelled tokens. `pass` names the function that each micro-batch goes
+   * through. If the items are part of a larger batch, `tokens` counts the labelled tokens of that.
+   */
+  async meanLoss(
+    items: Labelled[],
+    signal?: AbortSignal,
+    pass = "loss",
+    tokens = labelCount(items),
+  ): Promise<number> {
     let total = 0;
-    const share = 1 / labelCount(items);
+    const share = 1 / tokens;
     const lengths = items.map((item) => item.input_ids.length);
     for (const round of microBatches(lengths, this.passTokens, this.program.lanes)) {
       const feeds = round.map((indices) =>

@@ -8,30 +8,42 @@ import { learningRate } from "./optimizers";
 import type { Run } from "./run";
 import { totalSteps, Trainer } from "./trainer";
 
+/** Other ranks that take each step with this one, which is rank 0. */
+export interface Team {
+  size: number;
+  createTrainer(): Trainer;
+  /** Called once the trainer has its weights, before its first step. */
+  start(stepsTaken: number): void;
+}
+
 export interface LoopHooks {
   signal?: AbortSignal;
+  team?: Team;
   evaluate(model: Model): Promise<Record<string, number | null>>;
   /** Called after each step, with all metrics so far. */
   onStep?(step: number, total: number, metrics: Metrics[]): void;
   onMetrics?(metrics: Metrics): void;
 }
 
-/** The prompts of step `step`, counted from 1. An epoch's last batch may be short. */
-export function batchAt(dataset: TokenizedDataset, step: number): Item[] {
+/** One rank's prompts of step `step`, counted from 1. An epoch's last batch may be short. */
+export function batchAt(dataset: TokenizedDataset, step: number, rank = 0, ranks = 1): Item[] {
   const size = dataset.args.batch_size;
   const start = ((step - 1) % Math.ceil(dataset.length / size)) * size;
-  return range(Math.min(size, dataset.length - start)).map((i) => dataset.get(start + i));
+  return range(Math.min(size, dataset.length - start))
+    .filter((i) => i % ranks === rank)
+    .map((i) => dataset.get(start + i));
 }
 
 /** Trains from the newest checkpoint to the end. The caller holds the run's lock. */
 export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
   const dataset = new TokenizedDataset(run.args);
-  const trainer = new Trainer(run.args);
+  const trainer = hooks.team?.createTrainer() ?? new Trainer(run.args);
   try {
     const restored = run.checkpoints.restore(trainer);
     if (!restored) trainer.model.initialize();
     const progress = restored ?? { step: 0, unlogged: { sum: 0, count: 0 }, metrics: [] };
     run.begin(progress.metrics);
+    hooks.team?.start(progress.step);
     try {
       await takeSteps(run, trainer, dataset, progress, hooks);
     } catch (error) {
@@ -80,7 +92,7 @@ async function takeSteps(
     if (step === total) return;
 
     const { loss, gradNorm } = await trainer.step(
-      batchAt(dataset, step + 1),
+      batchAt(dataset, step + 1, 0, hooks.team?.size),
       step + 1,
       hooks.signal,
     );

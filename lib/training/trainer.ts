@@ -2,10 +2,10 @@
 import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
 import { device } from "../engine/backend";
-import { mapValues, type FloatArrays, type Functions } from "../engine/program";
+import { mapValues, type FloatArrays, type Functions, type FunctionSpec } from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
-import type { Variables } from "../engine/variables";
+import type { Variable, Variables } from "../engine/variables";
 import { NO_CACHE, type Architecture, type Tokens } from "../models/architecture";
 import { LABELLED_INPUTS, type Labelled } from "../models/batches";
 import { checkFits } from "../models/costs";
@@ -28,13 +28,19 @@ export class Trainer {
   readonly model: Model;
   private stateShapes: Shapes = {};
 
-  /** The model has no weights yet: set or initialize them. */
-  constructor(readonly args: Args) {
+  /**
+   * The model has no weights yet: set or initialize them. `settableGradients` also compiles
+   * `setGradients`, which replaces the summed gradient with one from the host.
+   */
+  constructor(
+    readonly args: Args,
+    { settableGradients = false } = {},
+  ) {
     checkFits(args, device());
     this.model = new Model(args, (architecture) => {
       const optimizer = new Optimizer(args, architecture.parameters);
       this.stateShapes = optimizer.state;
-      return trainingFunctions(args, architecture, optimizer);
+      return trainingFunctions(args, architecture, optimizer, settableGradients);
     });
     this.model.program.run("reset");
   }
@@ -79,10 +85,11 @@ function trainingFunctions(
   args: Args,
   architecture: Architecture,
   optimizer: Optimizer,
+  settableGradients: boolean,
 ): Functions {
   const { parameters } = architecture;
   const names = Object.keys(parameters);
-  const sums = (variables: Variables, name: string) =>
+  const sums = (variables: Variables, name: string): Variable[] =>
     variables.everyLane(`gradient/${name}`, parameters[name].shape);
   const gradients = (variables: Variables): Tensors =>
     mapValues(parameters, (_, name) =>
@@ -95,9 +102,17 @@ function trainingFunctions(
   const clearGradients = (variables: Variables): void => {
     for (const sum of names.flatMap((name) => sums(variables, name))) sum.assignZeros();
   };
+  const setGradients: FunctionSpec = {
+    inputs: mapValues(parameters, ({ shape }) => ({ shape, dtype: "float32" })),
+    body(inputs, variables) {
+      clearGradients(variables);
+      for (const name of names) sums(variables, name)[0].add(inputs[name]);
+    },
+  };
 
   return {
     ...transferFunctions("State", optimizer.state),
+    ...(settableGradients && { setGradients }),
     getGradients: { body: (_, variables) => gradients(variables) },
     reset: {
       body(_, variables) {
