@@ -3,12 +3,18 @@ import { toCsv } from "../analysis/frames";
 import type { Row } from "../analysis/statistics";
 import { LabError } from "../config/errors";
 import { watched, watchSweep } from "../display/watch";
-import { expandCard, type Job } from "../experiments/card";
+import { describe, expandCard, type Job } from "../experiments/card";
 import { findCard } from "../experiments/card-source";
 import { CARDS } from "../experiments/cards";
 import { completeJob } from "../experiments/job";
 import { workerSlots } from "../experiments/pool";
-import { arrayTask, submitArray } from "../experiments/slurm";
+import {
+  arrayTask,
+  notQueued,
+  splitIntoArrays,
+  submitArray,
+  type ArrayOptions,
+} from "../experiments/slurm";
 import { dryRunRows, statusOf } from "../experiments/status";
 import { knownRows, record } from "../experiments/sweep";
 import { storedFolder } from "../training/identity";
@@ -53,9 +59,8 @@ export async function sweep(
   if (options.dryRun) return dryRun(jobs, { ...options, retrain });
   if (options.slurm)
     return submit(
-      name,
       jobs.filter((job) => !knownRows(job, retrain)),
-      sbatchOptions,
+      { name, workers: options.workers, sbatchOptions },
     );
 
   const { rows, failures } = await watchSweep(name, jobs, { retrain, workers: options.workers });
@@ -84,22 +89,28 @@ async function dryRun(jobs: Job[], options: SweepOptions): Promise<void> {
   );
 }
 
-function submit(name: string, pending: Job[], sbatchOptions: string[]): void {
+function submit(pending: Job[], options: Omit<ArrayOptions, "command">): void {
   if (pending.length === 0) return note("Every run is finished; nothing was submitted.");
-  const { id, logs } = submitArray(
-    name,
-    pending,
-    [process.execPath, require.resolve("./main"), "array-task"],
-    sbatchOptions,
-  );
-  console.log(id);
-  note(`Submitted ${pending.length} runs as job array ${id}. Their logs go to ${logs}.`);
+  const jobs = notQueued(pending);
+  if (jobs.length < pending.length)
+    note(`${pending.length - jobs.length} runs are in Slurm's queue already.`);
+  if (jobs.length === 0) return;
+  const command = [process.execPath, require.resolve("./main"), "array-task"];
+  for (const array of splitIntoArrays(jobs)) {
+    const { id, logs } = submitArray(array, { ...options, command });
+    console.log(id);
+    note(`Submitted ${array.length} runs as job array ${id}. Their logs go to ${logs}.`);
+  }
 }
 
-export function runArrayTask(jobsFile: string, index: number): Promise<void> {
-  return watched("Training", undefined, (signal, onProgress) =>
-    completeJob(arrayTask(jobsFile, index), { signal, onProgress }),
+export async function runArrayTask(jobsFile: string, index: number): Promise<void> {
+  const job = arrayTask(jobsFile, index);
+  const noteStatus = (): void => note(`${describe(job.labels)}: ${statusOf(job, true)}`);
+  noteStatus();
+  await watched("Training", undefined, (signal, onProgress) =>
+    completeJob(job, { signal, onProgress }),
   );
+  noteStatus();
 }
 
 export function status(source: string, options: SweepOptions): Promise<void> {

@@ -1,6 +1,7 @@
-/** A sweep as a Slurm job array over the shared run store. */
+/** A sweep as Slurm job arrays over the shared run store. */
 import { spawnSync } from "node:child_process";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
 import { LabError } from "../config/errors";
 import { toJson, versioned, withoutVersion } from "../config/stored";
 import { readMapping } from "../files/read-mapping";
@@ -10,49 +11,111 @@ import type { Job } from "./card";
 import { packJob, unpackJob, type PackedJob } from "./job";
 import { WORKER_ENVIRONMENT } from "./pool";
 
-/** Names and paths reach it as arguments, so none is ever read as shell code. */
-const SCRIPT = '#!/bin/sh\nexec "$@" "$SLURM_ARRAY_TASK_ID"\n';
+const JOBS_FILE = "jobs.json";
 
 /**
- * Submits a task for each job and returns the array's id. `command` is what does one task, given
- * the file of jobs and an index.
+ * Names and paths reach it as arguments, so none is ever read as shell code. `exec` lets Slurm's
+ * SIGTERM reach the task, which then saves a checkpoint.
  */
+const SCRIPT = [
+  "#!/bin/sh",
+  ...Object.entries(WORKER_ENVIRONMENT).map(([name, value]) => `export ${name}=${value}`),
+  'exec "$@" "$SLURM_ARRAY_TASK_ID"\n',
+].join("\n");
+
+export interface ArrayOptions {
+  name: string;
+  /** Does one task, given the file of jobs and an index. */
+  command: string[];
+  /** The most tasks of an array that run at once. */
+  workers?: number;
+  sbatchOptions: string[];
+}
+
+function slurm(program: string, args: string[]): string {
+  const { status, stdout, stderr, error } = spawnSync(program, args, {
+    encoding: "utf8",
+    maxBuffer: Infinity,
+  });
+  if (error)
+    throw new LabError(`${program} could not be started; --slurm needs Slurm's commands on PATH.`);
+  if (status !== 0) throw new LabError(`${program} failed: ${stderr.trim()}`);
+  return stdout.trim();
+}
+
+function arrayFolder({ settings }: PackedJob, key: string): string {
+  return join(settings.output_base_dir!, "slurm", key);
+}
+
+function readJobs(jobsFile: string): PackedJob[] {
+  return (withoutVersion(readMapping(jobsFile), jobsFile) as { jobs: PackedJob[] }).jobs;
+}
+
+/** The jobs that no waiting or running task has. A task's working folder leads to its job. */
+export function notQueued(jobs: Job[]): Job[] {
+  const packed = jobs.map(packJob);
+  const tasks = slurm("squeue", [
+    "--me",
+    "--array",
+    "--noheader",
+    "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED",
+    "--format=%K %Z",
+  ]).split("\n");
+  const arrays = new Map<string, PackedJob[]>();
+  const queued = new Set<string>();
+  for (const task of tasks) {
+    const file = join(arrayFolder(packed[0], basename(task)), JOBS_FILE);
+    if (!arrays.has(file)) arrays.set(file, existsSync(file) ? readJobs(file) : []);
+    const job = arrays.get(file)![parseInt(task)];
+    if (job) queued.add(hashOf(job));
+  }
+  return jobs.filter((_, i) => !queued.has(hashOf(packed[i])));
+}
+
+/** The jobs in groups that are no larger than this cluster lets an array be. */
+export function splitIntoArrays(jobs: Job[]): Job[][] {
+  const config = slurm("scontrol", ["show", "config"]);
+  const limits = [...config.matchAll(/(?:MaxArraySize|max_array_tasks) *= *(\d+)/g)];
+  const size = Math.min(jobs.length, ...limits.map(([, limit]) => Number(limit)));
+  if (size === 0) throw new LabError("This cluster allows no job arrays: its MaxArraySize is 0.");
+  return Array.from({ length: Math.ceil(jobs.length / size) }, (_, i) =>
+    jobs.slice(i * size, (i + 1) * size),
+  );
+}
+
+/** Submits a task for each job. */
 export function submitArray(
-  name: string,
   jobs: Job[],
-  command: string[],
-  sbatchOptions: string[],
+  { name, command, workers, sbatchOptions }: ArrayOptions,
 ): { id: string; logs: string } {
   const packed = jobs.map(packJob);
-  const logs = join(packed[0].settings.output_base_dir!, "slurm", hashOf(packed));
-  const [jobsFile, script] = [join(logs, "jobs.json"), join(logs, "task.sh")];
+  const logs = arrayFolder(packed[0], hashOf(packed));
+  if (logs.includes("\\"))
+    throw new LabError(`Slurm cannot write logs to ${logs}. Choose a store with no backslash.`);
+  const [jobsFile, script] = [join(logs, JOBS_FILE), join(logs, "task.sh")];
   writeWhole(jobsFile, toJson(versioned({ jobs: packed })));
   writeWhole(script, SCRIPT);
 
-  const options = [
+  const answer = slurm("sbatch", [
     `--job-name=${name}`,
-    `--array=0-${jobs.length - 1}`,
-    `--chdir=${dirname(script)}`,
-    "--output=%A_%a.log",
+    // Slurm reads the whole path as a pattern, even the working folder before a relative one.
+    `--output=${join(logs.replaceAll("%", "%%"), "%A_%a.log")}`,
     "--open-mode=append",
     "--requeue",
+    ...sbatchOptions,
+    // These come last, so that no option of the user's replaces them.
+    `--array=0-${jobs.length - 1}${workers ? `%${workers}` : ""}`,
+    `--chdir=${logs}`,
     "--parsable",
-  ];
-  const { status, stdout, stderr, error } = spawnSync(
-    "sbatch",
-    [...options, ...sbatchOptions, script, ...command, jobsFile],
-    {
-      env: { ...process.env, ...WORKER_ENVIRONMENT },
-      encoding: "utf8",
-    },
-  );
-  if (error)
-    throw new LabError("sbatch could not be started; --slurm needs Slurm's commands on PATH.");
-  if (status !== 0) throw new LabError(stderr.trim());
-  return { id: stdout.trim().split(";")[0], logs };
+    script,
+    ...command,
+    jobsFile,
+  ]);
+  return { id: answer.split(";")[0], logs };
 }
 
 export function arrayTask(jobsFile: string, index: number): Job {
-  const { jobs } = withoutVersion(readMapping(jobsFile), jobsFile) as { jobs: PackedJob[] };
-  return unpackJob(jobs[index]);
+  const job = readJobs(jobsFile)[index];
+  if (!job) throw new LabError(`${jobsFile} has no task ${index}.`);
+  return unpackJob(job);
 }
