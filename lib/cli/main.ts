@@ -36,7 +36,7 @@ program
 
 program
   .command("train <config>")
-  .description("train a model; run again, it resumes")
+  .description("train a model, on several ranks under mpirun or srun; run again, it resumes")
   .option("--out <dir>", "the run folder (default: in the run store)")
   .action((config, options) => runs().train(config, options));
 
@@ -97,6 +97,11 @@ program
   .description("judge the papers' claims on the recorded results")
   .option("--json", "print an array of verdicts as JSON")
   .action((options) => require("./claims").claims(options));
+
+program
+  .command("doctor")
+  .description("report versions, device and precision, and check the arithmetic")
+  .action(() => require("./doctor").doctor());
 
 program
   .command("lab [jupyter-options...]")

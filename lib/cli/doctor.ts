@@ -1,0 +1,59 @@
+/** `cot-icl doctor`: what the lab runs on, and whether it computes correctly there. */
+import { readFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { resolve } from "node:path";
+import { version_core } from "@tensorflow/tfjs-core";
+import { LabError } from "../config/errors";
+import { device } from "../engine/backend";
+import { THREADS } from "../engine/environment";
+import { askDriver, tensorflowBuild, whyUnused, type Gpu } from "../engine/gpu-diagnosis";
+import { selfCheck, type Check } from "../training/self-check";
+import { print } from "./output";
+
+/** The compute capability that brought bfloat16 and TensorFloat-32. */
+const AMPERE = 8;
+
+function report(label: string, text: string): Promise<void> {
+  return print(`${label.padEnd(12)}${text}\n`);
+}
+
+function precision(gpu?: Gpu): string {
+  const isNative = gpu
+    ? gpu.capability >= AMPERE
+    : /\b(avx512|amx)_bf16\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+  const rounds = gpu && isNative && process.env.NVIDIA_TF32_OVERRIDE !== "0";
+  const float32 = rounds ? "float32, with products in TensorFloat-32" : "float32";
+  return `${float32}; bfloat16 is ${isNative ? "native" : "emulated, and so slower"}`;
+}
+
+function passes({ error, tolerance }: Check): boolean {
+  return error <= tolerance;
+}
+
+export async function doctor(): Promise<void> {
+  const prefix = resolve(process.execPath, "..", "..");
+  const { type, tensorflow } = device();
+  const driver = askDriver();
+  const gpus = driver.gpus.map((gpu) => `${gpu.name} (driver ${gpu.driver})`);
+  const cause = type === "CPU" && whyUnused(driver, prefix);
+
+  await report("cot-icl", require("../../package.json").version);
+  await report("Node", process.versions.node);
+  await report("tfjs", version_core);
+  await report("TensorFlow", `${tensorflow}, build ${tensorflowBuild(prefix) ?? "unknown"}`);
+  await report("Device", type);
+  await report("CPU", `${cpus()[0].model}, ${THREADS} thread(s)`);
+  await report("GPU", gpus.join(", ") || "none found");
+  if (cause) await report("GPU unused", cause);
+  await report("Precision", precision(type === "GPU" ? driver.gpus[0] : undefined));
+
+  const checks = await selfCheck();
+  for (const check of checks) {
+    await report(
+      passes(check) ? "Passed" : "FAILED",
+      `${check.name}: off by ${check.error.toExponential(1)}, at most ${check.tolerance}`,
+    );
+  }
+  if (!checks.every(passes))
+    throw new LabError("The self-check failed, so results from this device cannot be trusted.");
+}
