@@ -95,10 +95,6 @@ export class Variable {
     tf.tidy(() => this.assign(tf.fill(this.ref.shape, 0, "float32")));
   }
 
-  add(value: tf.Tensor): void {
-    this.store.execute("AssignAddVariableOp", [DTYPE], [this.ref], [value]);
-  }
-
   /** In one pass: updates the moments `m` and `v`, then subtracts `rate · m / (√v + epsilon)`. */
   applyAdam(
     m: Variable,

@@ -5,12 +5,13 @@ import { device } from "../engine/backend";
 import { mapValues, type FloatArrays, type Functions, type FunctionSpec } from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
-import type { Variable, Variables } from "../engine/variables";
+import type { Variables } from "../engine/variables";
 import { NO_CACHE, type Architecture, type Tokens } from "../models/architecture";
 import { LABELLED_INPUTS, type Labelled } from "../models/batches";
 import { checkFits } from "../models/costs";
 import { crossEntropy } from "../models/layers";
 import { checkShapes, Model, readAll, transferFunctions, type Shapes } from "../models/model";
+import { GradientSums } from "./gradient-sums";
 import { Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
 
 export interface StepResult {
@@ -89,34 +90,30 @@ function trainingFunctions(
 ): Functions {
   const { parameters } = architecture;
   const names = Object.keys(parameters);
-  const sums = (variables: Variables, name: string): Variable[] =>
-    variables.everyLane(`gradient/${name}`, parameters[name].shape);
-  const gradients = (variables: Variables): Tensors =>
-    mapValues(parameters, (_, name) =>
-      tf.tidy(() =>
-        sums(variables, name)
-          .map((sum) => sum.read())
-          .reduce((a, b) => tf.add(a, b)),
-      ),
-    );
-  const clearGradients = (variables: Variables): void => {
-    for (const sum of names.flatMap((name) => sums(variables, name))) sum.assignZeros();
-  };
+  const sums = (variables: Variables): GradientSums => new GradientSums(variables, parameters);
+  const named = (tensors: tf.Tensor[]): Tensors =>
+    Object.fromEntries(names.map((name, i) => [name, tensors[i]]));
   const setGradients: FunctionSpec = {
     inputs: mapValues(parameters, ({ shape }) => ({ shape, dtype: "float32" })),
     body(inputs, variables) {
-      clearGradients(variables);
-      for (const name of names) sums(variables, name)[0].add(inputs[name]);
+      sums(variables).clear();
+      sums(variables).add(inputs);
     },
   };
 
   return {
     ...transferFunctions("State", optimizer.state),
     ...(settableGradients && { setGradients }),
-    getGradients: { body: (_, variables) => gradients(variables) },
+    getGradients: {
+      // The zeros give an empty sum its full shape.
+      body: (_, variables) =>
+        mapValues(sums(variables).totals(), (sum, name) =>
+          tf.add(sum, tf.fill(parameters[name].shape, 0)),
+        ),
+    },
     reset: {
       body(_, variables) {
-        clearGradients(variables);
+        sums(variables).clear();
         for (const [name, { shape }] of Object.entries(optimizer.state))
           variables.shared(name, shape).assignZeros();
       },
@@ -127,8 +124,11 @@ function trainingFunctions(
       bfloat16: args.precision === "bfloat16",
       body(inputs, variables) {
         const losses = (...weights: tf.Tensor[]): tf.Tensor => {
-          const named = Object.fromEntries(names.map((name, i) => [name, weights[i]]));
-          const logits = architecture.forward(named, inputs as unknown as Tokens, NO_CACHE);
+          const logits = architecture.forward(
+            named(weights),
+            inputs as unknown as Tokens,
+            NO_CACHE,
+          );
           return crossEntropy(logits, tf.reshape(inputs.targets, [-1]));
         };
         const shares = tf.reshape(inputs.shares, [-1]);
@@ -136,9 +136,7 @@ function trainingFunctions(
           Object.values(readAll(variables, parameters)),
           shares,
         );
-        names.forEach((name, i) =>
-          variables.own(`gradient/${name}`, parameters[name].shape).add(grads[i]),
-        );
+        sums(variables).add(named(grads));
         return { loss: tf.sum(tf.mul(value, shares)) };
       },
     },
@@ -147,7 +145,7 @@ function trainingFunctions(
         STEP_SCALARS.map((name) => [name, { shape: [], dtype: "float32" }]),
       ),
       body(scalars, variables) {
-        const whole = gradients(variables);
+        const whole = sums(variables).totals();
         const norm = tf.sqrt(tf.mul(tf.sum(tf.stack(Object.values(whole).map(raw.l2Loss))), 2));
         const limit = args.max_grad_norm;
         const factor =
@@ -157,7 +155,7 @@ function trainingFunctions(
           factor ? mapValues(whole, (gradient) => tf.mul(gradient, factor)) : whole,
           scalars,
         );
-        clearGradients(variables);
+        sums(variables).clear();
         return { norm };
       },
     },

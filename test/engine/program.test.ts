@@ -47,7 +47,7 @@ describe("a compiled program", () => {
       bump: {
         body(_, variables) {
           const v = variables.shared("v", []);
-          v.add(tf.scalar(1));
+          v.assign(tf.add(v.read(), 1));
           v.assign(tf.mul(v.read(), 2));
           return { v: v.read() };
         },
