@@ -6,7 +6,7 @@ import { activate, type Processor } from "./processors";
 
 /** The rule for chain tokens: `y = argmax_v ⟨σ(mean of H(E[parent])), E[v]⟩` over the ordinary ids. */
 export class ChainRule {
-  readonly nearest: NearestToken;
+  private readonly nearest: NearestToken;
   private readonly rows: Float64Array[] = [];
   private readonly buffer: Float64Array;
 
@@ -31,23 +31,23 @@ export class ChainRule {
   mean(processor: Processor, parents: number[], tokens: number[]): Float64Array {
     const { buffer: mean, width, embeddings } = this;
     const share = 1 / parents.length;
-    for (let i = 0; i < width; i++) mean[i] = 0;
     if (processor.layers?.length === 1) {
       // One layer is linear, so it is applied once, to the mean.
-      for (const parent of parents) {
-        const start = tokens[parent] * width;
-        for (let i = 0; i < width; i++) mean[i] += share * embeddings[start + i];
+      for (let i = 0; i < width; i++) {
+        let sum = 0;
+        for (let p = 0; p < parents.length; p++)
+          sum += share * embeddings[tokens[parents[p]] * width + i];
+        mean[i] = sum;
       }
-      const processed = processor.apply(mean);
-      for (let i = 0; i < width; i++) mean[i] = processed[i];
-      return mean;
+      return processor.apply(mean) as Float64Array;
     }
+    mean.fill(0);
     for (const parent of parents) {
       // A copy, which a user's processor is free to change.
       const embedding = this.embedding(tokens[parent]);
       const processed = processor.apply(processor.layers ? embedding : embedding.slice());
       for (let i = 0; i < width; i++) mean[i] += share * processed[i];
-      if (processed.length !== width || !mean.every(Number.isFinite)) {
+      if (!processor.layers && (processed.length !== width || !mean.every(Number.isFinite))) {
         throw new LabError(
           `A processor returned ${quote(Array.from(processed))}; it must return ${width} finite numbers.`,
         );

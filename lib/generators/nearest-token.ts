@@ -1,3 +1,5 @@
+import { range } from "./random";
+
 const SIGN_BITS = 10;
 /** Below this many tokens a full scan is as quick. */
 const SMALLEST_INDEXED = 48;
@@ -11,6 +13,30 @@ interface Shortlist {
   bounds: Float32Array;
 }
 
+/** The best token of a list, or undefined if one beyond the list could still beat it. */
+type Scan = (h: Float64Array, list: Shortlist, reach: number) => number | undefined;
+
+/** Written out for one table, so that h stays in registers: over twice as fast as a loop. */
+function scanOf(table: Float64Array, width: number): Scan {
+  const terms = (term: (i: number) => string): string[] => range(width).map(term);
+  const body = `
+    const ${terms((i) => `h${i} = h[${i}]`).join(", ")};
+    let best = -Infinity;
+    let winner = 0;
+    for (let rank = 0; bounds[rank] * reach >= best; rank++) {
+      if (rank === ids.length) return undefined;
+      const id = ids[rank];
+      const row = id * ${width};
+      const score = ${terms((i) => `h${i} * table[(row + ${i}) | 0]`).join(" + ")};
+      if (score >= best && (score > best || id < winner)) {
+        best = score;
+        winner = id;
+      }
+    }
+    return winner;`;
+  return new Function("table", `return (h, { ids, bounds }, reach) => {${body}};`)(table) as Scan;
+}
+
 /**
  * Finds `argmax_v ⟨h, E[v]⟩` exactly, the lowest id winning a tie.
  *
@@ -19,6 +45,8 @@ interface Shortlist {
  * default settings is after about a tenth of them.
  */
 export class NearestToken {
+  private readonly scan: Scan;
+  private readonly everyToken: Shortlist;
   private readonly shortlists: (Shortlist | undefined)[] = new Array(2 ** SIGN_BITS).fill(
     undefined,
   );
@@ -27,7 +55,15 @@ export class NearestToken {
     private readonly table: Float64Array,
     private readonly width: number,
     private readonly count: number,
-  ) {}
+  ) {
+    this.scan = scanOf(table, width);
+    this.everyToken = shortlistOf(
+      count,
+      count,
+      (id) => id,
+      () => Infinity,
+    );
+  }
 
   find(h: Float64Array): number {
     if (this.count < SMALLEST_INDEXED) return this.scanAll(h);
@@ -35,44 +71,15 @@ export class NearestToken {
     let squares = 0;
     for (let i = 0; i < h.length; i++) {
       squares += h[i] * h[i];
-      if (i < SIGN_BITS) signs |= Number(h[i] < 0) << i;
+      if (i < SIGN_BITS) signs |= +(h[i] < 0) << i;
     }
     if (squares === 0) return this.scanAll(h);
-
-    const { ids, bounds } = (this.shortlists[signs] ??= this.shortlist(signs));
-    const reach = Math.sqrt(squares) * SLACK;
-    let best = -Infinity;
-    let winner = 0;
-    for (let rank = 0; bounds[rank] * reach >= best; rank++) {
-      if (rank === ids.length) return this.scanAll(h);
-      const id = ids[rank];
-      const score = this.score(h, id);
-      if (score > best || (score === best && id < winner)) {
-        best = score;
-        winner = id;
-      }
-    }
-    return winner;
-  }
-
-  score(h: Float64Array, id: number): number {
-    const { table, width } = this;
-    let sum = 0;
-    for (let i = 0; i < width; i++) sum += h[i] * table[id * width + i];
-    return sum;
+    const shortlist = (this.shortlists[signs] ??= this.shortlist(signs));
+    return this.scan(h, shortlist, Math.sqrt(squares) * SLACK) ?? this.scanAll(h);
   }
 
   scanAll(h: Float64Array): number {
-    let best = -Infinity;
-    let winner = 0;
-    for (let id = 0; id < this.count; id++) {
-      const score = this.score(h, id);
-      if (score > best) {
-        best = score;
-        winner = id;
-      }
-    }
-    return winner;
+    return this.scan(h, this.everyToken, 1)!;
   }
 
   private shortlist(signs: number): Shortlist {
@@ -85,20 +92,38 @@ export class NearestToken {
       let squares = 0;
       for (let i = 0; i < width; i++) {
         const entry = table[id * width + i];
-        if (i >= SIGN_BITS || Number(entry < 0) === ((signs >> i) & 1)) squares += entry * entry;
+        // Without a branch, which would be mispredicted half the time.
+        squares +=
+          i < SIGN_BITS ? entry * entry * (1 ^ +(entry < 0) ^ ((signs >> i) & 1)) : entry * entry;
       }
       bound[0] = Math.sqrt(squares);
       ranked[id] = boundBits[0] * count + id;
     }
     ranked.sort().reverse();
-
-    const length = Math.min(count, LONGEST_SHORTLIST);
-    const ids = new Int32Array(length);
-    const bits = new Uint32Array(length + 1);
-    for (let rank = 0; rank < Math.min(count, length + 1); rank++) {
-      bits[rank] = ranked[rank] / count;
-      ids[rank] = ranked[rank] % count;
-    }
-    return { ids, bounds: new Float32Array(bits.buffer) };
+    const boundAt = (rank: number): number => {
+      boundBits[0] = ranked[rank] / count;
+      return bound[0];
+    };
+    return shortlistOf(
+      Math.min(count, LONGEST_SHORTLIST),
+      count,
+      (rank) => ranked[rank] % count,
+      boundAt,
+    );
   }
+}
+
+/** The first `length` of `count` ranked tokens. */
+function shortlistOf(
+  length: number,
+  count: number,
+  idAt: (rank: number) => number,
+  boundAt: (rank: number) => number,
+): Shortlist {
+  const ids = new Int32Array(length);
+  const bounds = new Float32Array(length + 1);
+  for (let rank = 0; rank < length; rank++) ids[rank] = idAt(rank);
+  for (let rank = 0; rank <= length; rank++)
+    bounds[rank] = rank < count ? boundAt(rank) : -Infinity;
+  return { ids, bounds };
 }

@@ -14,7 +14,7 @@ type Where = Pick<Device, "type" | "lanes">;
 
 /** On a CPU: few enough tokens to stay in cache, and enough for matrix products to run at speed. */
 export function passTokens(args: Args, { type }: Where): number {
-  return args.micro_batch_tokens ?? (type === "GPU" ? 16_384 : 1024);
+  return args.micro_batch_tokens ?? (type === "GPU" ? 4096 : 1024);
 }
 
 /** An estimate of the peak. */

@@ -1,7 +1,6 @@
 /** One chain token, computed in full view. The world is tiny so that every number fits. */
 import { ACTIVATIONS, type Activation } from "../../config/schema";
 import { activate } from "../../generators/processors";
-import { range } from "../../generators/random";
 import { TokenizedDataset } from "../../prompts/tokenized-dataset";
 import { GREY, PALETTE, ROLE_COLORS, tint } from "../palette";
 import { dagPicture, nodesOf } from "./dag-picture";
@@ -84,7 +83,9 @@ export const chainTokenWidget: Widget<ChainTokenState> = {
     const mean = world.rule.mean(processor, parents, tokens).slice();
     const h = mean.slice();
     activate(activation, h);
-    const scores = range(WORLD.vocab_size).map((token) => world.rule.nearest.score(h, token));
+    const scores = world
+      .embeddings()
+      .map((row) => row.reduce((sum, entry, i) => sum + h[i] * entry, 0));
     const [weights] = world.weights(processor);
     const weightColumns = weights.map((_, column) => weights.map((row) => row[column]));
 
