@@ -6,7 +6,7 @@ const LABELS = new Map([
   ["chain_length", "Chain length C"],
   ["cot_example_prob", "CoT probability"],
   ["coverage", "TokenCoverage"],
-  ["dropped", "Demonstrations without a chain"],
+  ["dropped", "Chains dropped"],
   ["eval_chain_length", "Chain length C in evaluation"],
   ["eval_loss", "Evaluation loss"],
   ["H_num_layers", "Processor layers l"],

@@ -44,7 +44,8 @@ function entries(points: Point[], scales: Scales): Entry[] {
       look: { mode: "lines", line: boundLine(bound) },
     }),
   );
-  const sections = [...section(color, byColor), ...(dash === color ? [] : section(dash, byDash))];
+  const dashTellsMore = dash !== color && dashes.length > 1;
+  const sections = [...section(color, byColor), ...(dashTellsMore ? section(dash, byDash) : [])];
   // A blank heading sets the bounds apart from the last section.
   return [
     ...sections,
