@@ -59,7 +59,7 @@ describe("the command line", () => {
       -1,
     );
     const [free] = linesOf("eval", out);
-    assert.ok(Math.abs(free.loss_at_1 - logged.loss_at_1) < 1e-4);
+    assert.deepEqual([free.step, free.length_p50], [logged.step, logged.length_p50]);
     const rows = linesOf(
       "eval",
       out,
@@ -79,7 +79,11 @@ describe("the command line", () => {
         [5, "answer", 3],
       ],
     );
-    assert.equal(jsonLines(readFileSync(kept, "utf8")).length, 24);
+    const predictions = jsonLines(readFileSync(kept, "utf8"));
+    const dataset = new TokenizedDataset({ ...TINY, seed: 7, n_inputs: 3 }, "eval");
+    assert.equal(predictions.length, 24);
+    for (const { index, true_chain } of predictions)
+      assert.deepEqual(true_chain, dataset.truth(index).examples[3].chain_tokens);
   });
 
   it("sweeps a TypeScript card that registers a function, as CSV", () => {

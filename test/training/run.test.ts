@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs, { existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { Args, Random, Run } from "cot-icl-lab";
 import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
@@ -21,6 +22,12 @@ async function interruptedAt(step, out, args = ARGS) {
   const onStep = (now) => now === step && controller.abort(new Error("stop"));
   await assert.rejects(trainRun(args, { out, signal: controller.signal, onStep }), /stop/);
   return Run.open(out);
+}
+
+async function twoLines(stream) {
+  const lines = createInterface({ input: stream })[Symbol.asyncIterator]();
+  await lines.next();
+  await lines.next();
 }
 
 describe("a run", () => {
@@ -151,7 +158,7 @@ describe("a run in processes of its own", () => {
   const settings = {
     ...TINY,
     optimizer: "muon",
-    n_tasks: 1200,
+    n_tasks: 1600,
     eval_every_n_steps: 40,
     checkpoint_every_n_steps: 2,
     keep_checkpoints: 2,
@@ -171,8 +178,8 @@ describe("a run in processes of its own", () => {
     for (let kills = 0; kills < 20; kills++) {
       const child = startCli("train", config, "--out", out);
       // Most kills land among the steps and checkpoints; every fifth lands in the start-up.
-      if (kills % 5 > 0) await once(child.stdout, "data");
-      await setTimeout(random.uniform() * (kills % 5 > 0 ? 50 : 1500));
+      if (kills % 5 > 0) await twoLines(child.stdout);
+      await setTimeout(random.uniform() * (kills % 5 > 0 ? 30 : 500));
       child.kill("SIGKILL");
       assert.deepEqual(await once(child, "exit"), [null, "SIGKILL"]);
     }
