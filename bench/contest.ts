@@ -48,6 +48,10 @@ export interface Measured {
   check?: number | null;
 }
 
+export function measured(times: number[]): Measured {
+  return { ms: median(times), range: [Math.min(...times), Math.max(...times)] };
+}
+
 export interface Entrant {
   who: "ours" | "peer";
   job: object;
@@ -70,8 +74,7 @@ export async function contest(
       const times = counted.map(({ seconds }) => (1000 * seconds) / entrants[i].units);
       const { peak_bytes, check } = counted[counted.length - 1];
       return {
-        ms: median(times),
-        range: [Math.min(...times), Math.max(...times)],
+        ...measured(times),
         peak_mib: Math.round(peak_bytes / 2 ** 20),
         check,
       };

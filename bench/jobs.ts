@@ -12,7 +12,7 @@ import { shippedModel } from "cot-icl-lab/dist/experiments/sweep.js";
 import { range } from "cot-icl-lab/dist/generators/random.js";
 import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
 import { batchAt } from "cot-icl-lab/dist/training/loop.js";
-import { contest, Side, type Entrant, type Measured } from "./contest.ts";
+import { contest, measured, Side, type Entrant, type Measured } from "./contest.ts";
 import { ROOT } from "./peer-environment.ts";
 
 export interface Outcome {
@@ -54,7 +54,7 @@ function training(shape: string, args: Args, batches: Labelled[][]): Benchmark {
         ...(HAS_BFLOAT16 ? ["autocast"] : []),
         ...(full ? ["compiled"] : []),
       ];
-      const measured = await contest(
+      const results = await contest(
         [
           ...ourVariants.map((v) => entrant("ours", v)),
           ...peerVariants.map((v) => entrant("peer", v)),
@@ -63,7 +63,7 @@ function training(shape: string, args: Args, batches: Labelled[][]): Benchmark {
         ROUNDS,
       );
       const [ours, peers] = [ourVariants, peerVariants].map((names) =>
-        names.map((name): [string, Measured] => [name, measured.shift()!]),
+        names.map((name): [string, Measured] => [name, results.shift()!]),
       );
       const plain = { name: `step ${shape}, float32`, ours: ours[0][1], peer: peers[0][1] };
       if (!full) return [plain];
@@ -181,8 +181,7 @@ function evaluating(name: string, count: number): Benchmark {
 async function timed(work: () => Promise<unknown>): Promise<Measured> {
   const start = performance.now();
   await work();
-  const ms = performance.now() - start;
-  return { ms, range: [ms, ms] };
+  return measured([performance.now() - start]);
 }
 
 function sweeping(name: string): Benchmark {

@@ -1,9 +1,15 @@
 /** `npm run bench`: us against PyTorch with transformers. docs/performance.md gives the method. */
 import { parseArgs } from "node:util";
 import { BENCHMARKS } from "./jobs.ts";
+import { SCALING } from "./scaling.ts";
 
 const { values: options } = parseArgs({
-  options: { json: { type: "boolean" }, full: { type: "boolean" }, only: { type: "string" } },
+  options: {
+    json: { type: "boolean" },
+    full: { type: "boolean" },
+    ranks: { type: "boolean" },
+    only: { type: "string" },
+  },
 });
 
 const rounded = (value: number): number => Number(value.toPrecision(3));

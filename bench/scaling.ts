@@ -1,7 +1,4 @@
-/**
- * Two one-thread ranks against one, at the same global batch. It needs Open MPI and koffi, as
- * docs/scale.md says. `ours` and `peer` are milliseconds a step; `efficiency` is half their ratio.
- */
+/** Two one-thread ranks against one, at the same global batch. docs/scale.md says what it needs. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -9,7 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Settings } from "cot-icl-lab";
-import { median } from "simple-statistics";
+import { measured, type Measured } from "./contest.ts";
+import type { Benchmark } from "./jobs.ts";
 
 const MAIN = join(import.meta.dirname, "..", "dist", "cli", "main.js");
 const RANKS = 2;
@@ -28,8 +26,8 @@ const SETTINGS: Settings = {
   log_every_n_steps: 1,
 };
 
-/** The median time between the lines that `cot-icl train` logs, which leaves out its start and end. */
-async function stepMs(ranks: number, folder: string): Promise<number> {
+/** The time between the lines that `cot-icl train` logs, which leaves out its start and end. */
+async function stepMs(ranks: number, folder: string): Promise<Measured> {
   const config = join(folder, "config.json");
   writeFileSync(config, JSON.stringify(SETTINGS));
   const train = [process.execPath, MAIN, "train", config, "--out", join(folder, String(ranks))];
@@ -51,24 +49,20 @@ async function stepMs(ranks: number, folder: string): Promise<number> {
   createInterface({ input: job.stdout }).on("line", () => times.push(performance.now()));
   const [status] = await once(job, "close");
   if (status !== 0) throw new Error(`mpirun ended with status ${status}.`);
-  return median(times.slice(WARM_UP).map((time, i) => time - times[WARM_UP + i - 1]));
+  return measured(times.slice(WARM_UP).map((time, i) => time - times[WARM_UP + i - 1]));
 }
 
-const rounded = (value: number): number => Number(value.toPrecision(3));
+const name = `step on ${RANKS} ranks, against one of ours`;
 
-const folder = mkdtempSync(join(tmpdir(), "cot-icl-scaling-"));
-try {
-  const peer = await stepMs(1, folder);
-  const ours = await stepMs(RANKS, folder);
-  const row = {
-    name: `step on ${RANKS} ranks, against one`,
-    ours: rounded(ours),
-    peer: rounded(peer),
-    ratio: rounded(peer / ours),
-    unit: "ms",
-    efficiency: rounded(peer / ours / RANKS),
-  };
-  console.log(JSON.stringify([row], null, 2));
-} finally {
-  rmSync(folder, { recursive: true });
-}
+export const SCALING: Benchmark = {
+  name,
+  async run() {
+    const folder = mkdtempSync(join(tmpdir(), "cot-icl-scaling-"));
+    try {
+      const [peer, ours] = [await stepMs(1, folder), await stepMs(RANKS, folder)];
+      return [{ name, ours, peer, note: `efficiency ${(peer.ms / ours.ms / RANKS).toFixed(2)}` }];
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+  },
+};
