@@ -14,10 +14,9 @@ const { values: options } = parseArgs({
 
 const rounded = (value: number): number => Number(value.toPrecision(3));
 
+const chosen = BENCHMARKS.filter(({ name }) => new RegExp(options.only ?? "").test(name));
 const rows = [];
-for (const benchmark of BENCHMARKS.filter(({ name }) =>
-  new RegExp(options.only ?? "").test(name),
-)) {
+for (const benchmark of options.ranks ? [SCALING] : chosen) {
   for (const { name, ours, peer, note } of await benchmark.run(options.full ?? false)) {
     const row = {
       name,

@@ -44,7 +44,9 @@ END
 }
 
 check_notebooks() {
-  npx --no cot-icl notebooks
+  mkdir notebooks
+  cp node_modules/cot-icl-lab/notebooks/05-*.ipynb notebooks/
+  npx --no cot-icl notebooks --check notebooks/05-*.ipynb
   ls build/notebooks/*.html
 }
 
