@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { judgeClaims } from "cot-icl-lab";
+import { expandCard } from "cot-icl-lab/dist/experiments/card.js";
+import { CARDS } from "cot-icl-lab/dist/experiments/cards/index.js";
+import { verdictOf } from "cot-icl-lab/dist/experiments/claims/verdicts.js";
+import { recordedResultPath } from "cot-icl-lab/dist/experiments/results.js";
+import { dryRunRows } from "cot-icl-lab/dist/experiments/status.js";
+import { recordedRows, sweepJobs } from "cot-icl-lab/dist/experiments/sweep.js";
+import { cli, ROOT, scratch } from "../helpers.ts";
+
+describe("the papers' cards", () => {
+  const laptopJobs = CARDS.flatMap((card) => expandCard(card));
+
+  it("all run at smoke scale, from an empty store", async function () {
+    this.timeout(400_000);
+    const settings = { output_base_dir: scratch() };
+    const jobs = CARDS.flatMap((card) => expandCard(card, { scale: "smoke", settings }));
+    const { rows, failures } = await sweepJobs(jobs, { retrain: true });
+    assert.deepEqual(failures, []);
+    assert.ok(
+      rows.length >= jobs.length && rows.every((row) => (row.accuracy ?? row.coverage) >= 0),
+    );
+  });
+
+  it("all pass a dry run at the papers' scale", () => {
+    const rows = dryRunRows(CARDS.flatMap((card) => expandCard(card, { scale: "paper" })));
+    assert.ok(rows.every(({ seconds }) => seconds > 0));
+    // TF-4 at V = 1024.
+    assert.ok(rows.some(({ parameters, steps }) => parameters === 245_385_216 && steps === 50_000));
+  });
+
+  it("have every laptop run recorded, and data/ has no other", () => {
+    assert.deepEqual(
+      laptopJobs.filter((job) => !recordedRows(job)).map(({ labels }) => labels),
+      [],
+    );
+    const wanted = new Set(laptopJobs.map((job) => basename(recordedResultPath(job))));
+    assert.deepEqual(new Set(readdirSync(join(ROOT, "data", "results"))), wanted);
+  });
+
+  it("have no recorded model above its ceiling by more than sampling error", () => {
+    const rows = laptopJobs
+      .flatMap(recordedRows)
+      .filter(({ ceiling }) => typeof ceiling === "number");
+    assert.ok(rows.length > 1000);
+    // Five standard errors of 500 prompts, since there are thousands of rows.
+    assert.deepEqual(
+      rows.filter(
+        ({ accuracy, ceiling }) =>
+          accuracy > ceiling + 5 * Math.sqrt((ceiling * (1 - ceiling)) / 500) + 1e-9,
+      ),
+      [],
+    );
+  });
+});
+
+describe("the claims", () => {
+  it("are judged by their intervals", () => {
+    const verdict = (...intervals) => verdictOf(intervals.map(([low, high]) => ({ low, high })));
+    assert.equal(verdict([0.1, 0.3], [0.01, 0.9]), "reproduced");
+    assert.equal(verdict([0.1, 0.3], [-0.1, 0.3]), "inconclusive");
+    assert.equal(verdict([0.1, 0.3], [-0.1, 0.01]), "not reproduced");
+    assert.equal(verdict([null, null]), "inconclusive");
+  });
+
+  it("are printed by the command, and link to headings that exist", () => {
+    const judgements = judgeClaims();
+    assert.equal(judgements.length, 16);
+    assert.deepEqual(JSON.parse(cli("claims", "--json").stdout), judgements);
+    for (const { figure } of judgements) {
+      const [notebook, anchor] = figure.split("#");
+      const path = join(ROOT, "notebooks", notebook);
+      assert.ok(
+        existsSync(path) &&
+          readFileSync(path, "utf8").includes(`"## ${anchor.replaceAll("-", " ")}\\n"`),
+        figure,
+      );
+    }
+  });
+});
