@@ -72,10 +72,16 @@ function failingOnStrayErrors(executor: Executor): Executor {
  * tslab never awaits a send. By default zeromq defers one send in 512 and refuses the next, and
  * drops what a slow reader has not taken. Without a timeout or a queue limit it does neither.
  */
-function sendWithoutLoss(server: jupyter.ZmqServer): void {
-  const bind = server["bindSocket"].bind(server);
-  server["bindSocket"] = (socket: object, port: number): Promise<void> =>
-    bind(Object.assign(socket, { sendTimeout: 0, sendHighWaterMark: 0 }), port);
+function bindWithoutLoss(server: jupyter.ZmqServer): void {
+  server["bindSocket"] = (
+    socket: { bind(address: string): Promise<void> },
+    port: number,
+  ): Promise<void> => {
+    const { transport, ip } = server["connInfo"];
+    // tslab's own address is right for TCP only.
+    const address = `${transport}://${ip}${transport === "ipc" ? "-" : ":"}${port}`;
+    return Object.assign(socket, { sendTimeout: 0, sendHighWaterMark: 0 }).bind(address);
+  };
 }
 
 // tfjs-node calls util functions that Node warns about; a user can do nothing about that.
@@ -88,7 +94,7 @@ const server = new jupyter.ZmqServer(
   new jupyter.JupyterHandlerImpl(executor, false),
   process.argv[2],
 );
-sendWithoutLoss(server);
+bindWithoutLoss(server);
 server.init().catch((error: unknown) => {
   console.error(error);
   process.exit(1);

@@ -1,4 +1,6 @@
 /** `cot-icl notebooks`: executes notebooks through nbconvert, checks or saves them, and exports them. */
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { basename, join, relative, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import pLimit from "p-limit";
@@ -47,12 +49,22 @@ function explainFailure(log: string, notebook: Notebook): string {
 }
 
 async function execute(file: string, saved: Notebook): Promise<Notebook> {
+  // Over TCP, two kernels that start together can be given the same free port.
+  const sockets = mkdtempSync(join(tmpdir(), "cot-icl-kernel-"));
+  const transport = [
+    "--KernelManager.transport=ipc",
+    `--KernelManager.ip=${join(sockets, "socket")}`,
+  ];
   try {
     // Colours would make the outputs depend on the terminal.
-    const fresh = await runJupyter("nbconvert", [...EXECUTE, file], { FORCE_COLOR: undefined });
+    const fresh = await runJupyter("nbconvert", [...EXECUTE, ...transport, file], {
+      FORCE_COLOR: undefined,
+    });
     return cleaned(JSON.parse(fresh) as Notebook);
   } catch (error) {
     throw new LabError(explainFailure(messageOf(error), saved));
+  } finally {
+    rmSync(sockets, { recursive: true, force: true });
   }
 }
 
