@@ -30,6 +30,8 @@ export * from "./analysis/analyses";
 export { queryAttention } from "./analysis/attention";
 export { atEnd, compare, melt, summarize, toCsv, toFrame, toRows, where } from "./analysis/frames";
 export type { Row } from "./analysis/statistics";
+// In an installed package, a cell can name danfo's types only through ours.
+export type { DataFrame, Series } from "danfojs-node";
 export type { Card } from "./experiments/card";
 export { judgeClaims } from "./experiments/claims";
 
