@@ -14,13 +14,14 @@ export type { Item } from "./prompts/item";
 export { registerPromptStrategy, type PromptStrategy } from "./prompts/strategies";
 export { TokenizedDataset } from "./prompts/tokenized-dataset";
 export { dropChains, offsetTokens } from "./prompts/transformations";
-export { WordDataset, type ChatItem } from "./prompts/word-dataset";
+export { WordDataset, type ChatItem, type ChatMessage } from "./prompts/word-dataset";
 
 export { device } from "./engine/backend";
 export type { Architecture } from "./models/architecture";
 export { registerModelFamily, type ModelFamily } from "./models/families";
-export { loadModel, saveModel } from "./models/folder";
+export { loadModel, loadPretrained, saveModel } from "./models/folder";
 export { generate } from "./models/generation";
+export { fetchModel } from "./models/hub";
 export { Model } from "./models/model";
 export { Run } from "./training/run";
 export { Trainer } from "./training/trainer";

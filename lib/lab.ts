@@ -14,6 +14,7 @@ import {
 import { expandCard, type Card, type CardChoice } from "./experiments/card";
 import { findCard } from "./experiments/card-source";
 import { dryRunRows } from "./experiments/status";
+import type { Subject } from "./experiments/subject";
 import { modelOfJob, type SweepOptions } from "./experiments/sweep";
 import type { TrainOptions } from "./experiments/train";
 import type { Model } from "./models/model";
@@ -26,9 +27,9 @@ export function train(settings: Args | Settings, options: TrainOptions = {}): Pr
   return watchTraining(new Args(settings), options);
 }
 
-/** A row of metrics for each condition, with the floor and the ceiling. */
+/** A row of metrics for each condition, with the floor and the ceiling. Settings stand for their untuned `pretrained_model`. */
 export async function evaluate(
-  subject: Run | Model,
+  subject: Subject,
   request: EvaluationRequest = {},
 ): Promise<DataFrame> {
   return toFrame(await watchEvaluation(subject, request));
@@ -36,7 +37,7 @@ export async function evaluate(
 
 /** A row for each prompt and condition: the true chain, the replies, the answer, and whether it is right. */
 export async function predictions(
-  subject: Run | Model,
+  subject: Subject,
   request: EvaluationRequest = {},
 ): Promise<DataFrame> {
   const rows: Row[] = [];
@@ -44,7 +45,7 @@ export async function predictions(
     ...request,
     bounds: false,
     onPrediction({ condition, true_chain, replies, ...verdict }) {
-      const written = replies.map((reply) => `[${reply.join(" ")}]`).join(" ");
+      const written = replies.map((reply) => `[${[reply].flat().join(" ")}]`).join(" ");
       rows.push({
         ...condition,
         ...verdict,

@@ -1,7 +1,7 @@
 /** Attention on evaluation prompts, with the query's true chain in place. */
 import { mean } from "simple-statistics";
 import { LabError } from "../config/errors";
-import { ordinaryCount } from "../config/tokens";
+import { idOffset, ordinaryCount } from "../config/tokens";
 import { pause } from "../engine/pause";
 import { chunkedIndices } from "../evaluation/questions";
 import { Means } from "../evaluation/tally";
@@ -31,14 +31,29 @@ function queryOf(dataset: TokenizedDataset, index: number): Query {
   return { ids, dag: item.adj_list, inputs: examples[0].input_tokens.length, nodesAt };
 }
 
-function meanOverHeads(heads: HeadAttention[], keys: number[]): number[] {
+function attentionOn(
+  model: Model,
+  prompts: number[][],
+  wanted: number[][],
+  layer?: number,
+): HeadAttention[][] {
+  const offset = idOffset(model.args);
+  return attentionWeights(
+    model,
+    prompts.map((ids) => ids.map((id) => id + offset)),
+    wanted,
+    layer,
+  );
+}
+
+export function meanOverHeads(heads: HeadAttention[], keys: number[]): number[] {
   return keys.map((key) => mean(heads.map(({ weights }) => weights[key] ?? 0)));
 }
 
 /** Every attention weight of one prompt: a row per layer, head, query position and key position. */
 export function attentionRows(model: Model, index = 0): Row[] {
   const ids = new TokenizedDataset(model.args, "eval").get(index).input_ids;
-  return attentionWeights(model, [ids], [range(ids.length)])[0].flatMap(
+  return attentionOn(model, [ids], [range(ids.length)])[0].flatMap(
     ({ layer, head, position, weights }) =>
       Array.from(weights, (weight, key) => ({ layer, head, query: position, key, weight })),
   );
@@ -55,13 +70,13 @@ export interface QueryAttention {
 export function queryAttention(
   model: Model,
   index = 0,
-  layer = model.args.num_hidden_layers - 1,
+  layer = model.shape.num_hidden_layers - 1,
 ): QueryAttention {
   const { ids, dag, inputs, nodesAt } = queryOf(new TokenizedDataset(model.args, "eval"), index);
   if (nodesAt.length !== inputs + dag.length)
     throw new LabError("queryAttention needs a query that shows its chain.");
   const predicting = nodesAt.slice(inputs).map((at) => at - 1);
-  const [heads] = attentionWeights(model, [ids], [predicting], layer);
+  const [heads] = attentionOn(model, [ids], [predicting], layer);
   const keys = nodesAt.slice(0, -1);
   return {
     weights: predicting.map((at) =>
@@ -84,11 +99,11 @@ export async function precisionRow(model: Model, signal?: AbortSignal): Promise<
   for (const indices of chunkedIndices(dataset.length)) {
     const queries = indices.map((index) => queryOf(dataset, index));
     const wanted = queries.map(({ nodesAt }) => [nodesAt[nodesAt.length - 1] - 1]);
-    const attention = attentionWeights(
+    const attention = attentionOn(
       model,
       queries.map(({ ids }) => ids),
       wanted,
-      model.args.num_hidden_layers - 1,
+      model.shape.num_hidden_layers - 1,
     );
     queries.forEach(({ dag, nodesAt }, i) => {
       const parents = dag[dag.length - 1];

@@ -1,5 +1,5 @@
 import * as tf from "@tensorflow/tfjs-core";
-import { ordinaryCount } from "../config/tokens";
+import { idOffset, ordinaryCount } from "../config/tokens";
 import * as raw from "../engine/raw-ops";
 import { World } from "../generators/world";
 import type { Model } from "../models/model";
@@ -20,7 +20,15 @@ export function similarityRow(model: Model): Similarity {
   const overlap = tf.tidy(() => {
     const hidden = basis(Float32Array.from(new World(args).rule.embeddings), args.n_dims);
     return tf
-      .sum(tf.square(raw.matMul(hidden, basis(learned.values, learned.shape[1]), "T.")))
+      .sum(
+        tf.square(
+          raw.matMul(
+            hidden,
+            basis(learned.values.subarray(idOffset(args) * learned.shape[1]), learned.shape[1]),
+            "T.",
+          ),
+        ),
+      )
       .dataSync()[0];
   });
   return { subspace_similarity: overlap / args.n_dims, similarity_chance: args.n_dims / count };

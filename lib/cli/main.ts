@@ -41,8 +41,10 @@ program
   .action((config, options) => runs().train(config, options));
 
 program
-  .command("eval <dir>")
-  .description("evaluate a run; each value of a comma-separated list gets its own line")
+  .command("eval <dir-or-config>")
+  .description(
+    "evaluate a run, or a config's untuned model; each value of a comma-separated list gets its own line",
+  )
   .option("--checkpoint <step>", "a checkpoint in place of the final model", wholeNumber)
   .option("--modes <list>", "free, think or answer (default: free)", commaList)
   .option("--dropped <list>", "demonstrations stripped of their chains (default: 0)", commaList)
@@ -56,6 +58,11 @@ program
   .option("--n-examples <list>", "K, in place of the run's", commaList)
   .option("--by-example", "take each example of the context in turn as the query")
   .option("--no-bounds", "skip the floor and the ceiling")
+  .option("--server <url>", "an OpenAI-compatible server that has the model")
+  .option("--server-model <name>", "which of the server's models (default: its only one)")
+  .option("--concurrency <n>", "requests to the server at a time", positiveWholeNumber)
+  .option("--timeout-seconds <n>", "for one request to the server", positiveWholeNumber)
+  .option("--retries <n>", "of a failed request to the server", wholeNumber)
   .option("--predictions <file>", "also write each prompt's replies there, as JSON Lines")
   .action((folder, options) => runs().evaluate(folder, options));
 

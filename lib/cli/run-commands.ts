@@ -1,5 +1,6 @@
 /** `train` and `eval`. */
-import { closeSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, statSync, writeFileSync } from "node:fs";
+import { LabError } from "../config/errors";
 import { toJson } from "../config/stored";
 import {
   STOP_SIGNALS,
@@ -39,12 +40,37 @@ function snakeCased(options: object): EvaluationRequest {
   return Object.fromEntries(entries);
 }
 
+interface EvalOptions {
+  predictions?: string;
+  server?: string;
+  serverModel?: string;
+  concurrency?: number;
+  timeoutSeconds?: number;
+  retries?: number;
+}
+
 export async function evaluate(
-  folder: string,
-  { predictions, ...options }: { predictions?: string },
+  path: string,
+  {
+    predictions,
+    server: url,
+    serverModel: model,
+    concurrency,
+    timeoutSeconds,
+    retries,
+    ...options
+  }: EvalOptions,
 ): Promise<void> {
-  const run = Run.open(folder);
+  const subject = statSync(path, { throwIfNoEntry: false })?.isFile()
+    ? readArgs(path)
+    : Run.open(path);
   const request = snakeCased(options);
+  const client = { model, concurrency, timeout_seconds: timeoutSeconds, retries };
+  if (url !== undefined) request.server = { url, ...client };
+  else if (Object.values(client).some((value) => value !== undefined))
+    throw new LabError(
+      "--server-model, --concurrency, --timeout-seconds and --retries need --server.",
+    );
   let file: number | undefined;
   if (predictions !== undefined) {
     // Opened late, so that a refused command leaves an earlier file as it was.
@@ -54,7 +80,7 @@ export async function evaluate(
         `${toJson({ ...condition, ...prediction })}\n`,
       );
   }
-  const rows = await watchEvaluation(run, request);
+  const rows = await watchEvaluation(subject, request);
   if (file !== undefined) closeSync(file);
   await printLines(rows);
 }

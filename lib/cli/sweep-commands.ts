@@ -8,6 +8,7 @@ import { findCard } from "../experiments/card-source";
 import { CARDS } from "../experiments/cards";
 import { completeJob } from "../experiments/job";
 import { workerSlots } from "../experiments/pool";
+import { jobFolder } from "../experiments/results";
 import {
   arrayTask,
   notQueued,
@@ -17,7 +18,7 @@ import {
 } from "../experiments/slurm";
 import { dryRunRows, statusOf } from "../experiments/status";
 import { knownRows, record } from "../experiments/sweep";
-import { storedFolder } from "../training/identity";
+import { fetchFor, isAtHand } from "../models/hub";
 import { note, print, printLines } from "./output";
 
 export interface SweepOptions {
@@ -81,20 +82,27 @@ async function dryRun(jobs: Job[], options: SweepOptions): Promise<void> {
   const rows = dryRunRows(jobs, options.retrain);
   await printRows(rows, options);
   const pending = jobs.filter((job) => !knownRows(job, options.retrain));
-  const seconds = pending.map((job) => Number(rows[jobs.indexOf(job)].seconds));
-  const workers = Math.max(1, workerSlots(pending, options.workers).length);
+  const sized = pending.filter(({ args }) => isAtHand(args));
+  if (sized.length < pending.length)
+    note(
+      `${pending.length - sized.length} runs have a model that is not downloaded yet, and so no estimate.`,
+    );
+  const seconds = sized.map((job) => Number(rows[jobs.indexOf(job)].seconds));
+  const workers = Math.max(1, workerSlots(sized, options.workers).length);
   const minutes = Math.max(0, ...seconds, seconds.reduce((a, b) => a + b, 0) / workers) / 60;
   note(
     `${jobs.length} runs, ${pending.length} still to do: about ${Math.ceil(minutes).toLocaleString("en")} min on ${workers} worker(s) here.`,
   );
 }
 
-function submit(pending: Job[], options: Omit<ArrayOptions, "command">): void {
+async function submit(pending: Job[], options: Omit<ArrayOptions, "command">): Promise<void> {
   if (pending.length === 0) return note("Every run is finished; nothing was submitted.");
   const jobs = notQueued(pending);
   if (jobs.length < pending.length)
     note(`${pending.length - jobs.length} runs are in Slurm's queue already.`);
   if (jobs.length === 0) return;
+  // Compute nodes often cannot reach the hub.
+  for (const { args } of jobs) await fetchFor(args);
   const command = [process.execPath, require.resolve("./main"), "array-task"];
   for (const array of splitIntoArrays(jobs)) {
     const { id, logs } = submitArray(array, { ...options, command });
@@ -117,7 +125,7 @@ export function status(source: string, options: SweepOptions): Promise<void> {
   const rows = jobsOf(source, options).jobs.map((job) => ({
     ...job.labels,
     status: statusOf(job, options.retrain),
-    folder: storedFolder(job.args),
+    folder: jobFolder(job),
   }));
   return printRows(rows, options);
 }

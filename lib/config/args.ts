@@ -1,7 +1,7 @@
 import { check, LabError, quote } from "./errors";
 import { pluginRecord, type PluginRecord } from "./plugins";
 import { fromReferenceNames } from "./reference-names";
-import { pluginNames, resolveSettings, type ResolvedSettings } from "./resolve";
+import { idleSettings, pluginNames, resolveSettings, type ResolvedSettings } from "./resolve";
 import { settingsSchema, WORD_DEFAULTS, type Settings } from "./schema";
 import { withoutVersion } from "./stored";
 
@@ -34,6 +34,12 @@ export class Args extends WithSettings {
   /** Only the settings that were given, from which the rest follow. */
   given(): Settings {
     return structuredClone(this.#given);
+  }
+
+  /** Every setting that plays a part, with its value. */
+  inEffect(): Settings {
+    const idle = idleSettings(this);
+    return Object.fromEntries(Object.entries(this).filter(([name]) => !idle.includes(name)));
   }
 
   /** The registered functions that these settings name. */

@@ -78,6 +78,10 @@ export function listOf<T>(value: T | T[]): T[] {
   return Array.isArray(value) ? value : [value];
 }
 
+export function largest(sizes: number | number[]): number {
+  return Math.max(...listOf(sizes));
+}
+
 export const positive = number("a number above 0", (value) => value > 0 && value < Infinity);
 export const nonNegative = number("a number, 0 or more", (value) => value >= 0 && value < Infinity);
 export const probability = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);

@@ -16,7 +16,7 @@ export const BUILT_IN = {
     "hybrid_special_token",
   ],
   recipe: ["power_law"],
-  model_type: ["llama"],
+  model_type: ["llama", "qwen2"],
 } as const;
 
 export type PluginKind = keyof typeof BUILT_IN;

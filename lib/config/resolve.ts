@@ -1,8 +1,15 @@
 /** Fills in the settings that follow from others, and refuses those that contradict each other. */
 import { didYouMean, LabError, quote } from "./errors";
-import { listOf } from "./fields";
+import { largest } from "./fields";
 import { checkPluginName, pluginRecord, type PluginKind } from "./plugins";
-import { recipeSchema, type ParsedSettings, type Settings } from "./schema";
+import {
+  recipeSchema,
+  SETTING_GROUPS,
+  settingsSchema,
+  type ParsedSettings,
+  type Settings,
+} from "./schema";
+import { toJson } from "./stored";
 import { ordinaryCount, SPECIAL_TOKEN_NAMES } from "./tokens";
 
 type Derived =
@@ -28,7 +35,28 @@ export function resolveSettings(parsed: ParsedSettings, given: Settings): Resolv
   }
   checkSizes(settings);
   checkRecipe(settings);
+  checkPretrained(settings);
+  if (settings.task === "words" && settings.log_analyses.length > 0)
+    throw new LabError('log_analyses needs task "tokens".');
   return settings;
+}
+
+/** The settings that play no part: a pretrained model's shape is its own, and only it has adapters. */
+export function idleSettings({ pretrained_model }: ParsedSettings): string[] {
+  return Object.keys(SETTING_GROUPS[pretrained_model === null ? "pretrained" : "model"]);
+}
+
+function checkPretrained(settings: ResolvedSettings): void {
+  const parsed = settingsSchema.parse({});
+  const defaults = { ...parsed, ...resolveHeads(parsed, {}) };
+  const names = idleSettings(settings) as (keyof ParsedSettings)[];
+  const changed = names.find((name) => toJson(settings[name]) !== toJson(defaults[name]));
+  if (changed === undefined) return;
+  throw new LabError(
+    settings.pretrained_model === null
+      ? `${changed} has no effect without pretrained_model.`
+      : `${changed} cannot be set: pretrained_model ${quote(settings.pretrained_model)} decides it.`,
+  );
 }
 
 export function pluginNames(settings: ResolvedSettings): [PluginKind, string][] {
@@ -94,14 +122,16 @@ function resolveHeads(
   return { num_key_value_heads: keyHeads, head_dim: headDim };
 }
 
-/** An upper bound on the tokens of a prompt under the built-in strategies. */
+/** The tokens of a prompt under the built-in strategies: an upper bound, or for words an estimate. */
 export function longestPrompt(settings: ResolvedSettings): number {
   const [inputs, chain, examples] = [
     settings.n_inputs,
     settings.chain_length,
     settings.n_examples,
-  ].map((sizes) => Math.max(...listOf(sizes)));
+  ].map(largest);
   const plain = inputs + (settings.enable_cot ? chain : 1);
+  if (settings.task === "words")
+    return 60 + examples * (28 + plain * (3 + Math.ceil(settings.word_length / 2)));
   if (!settings.enable_special_tokens) return examples * plain;
   return 1 + examples * (plain + (settings.enable_cot ? 7 : 5));
 }
@@ -117,7 +147,7 @@ function checkSizes(settings: ResolvedSettings): void {
       `vocab_size is ${settings.vocab_size}; with special tokens it must be at least ${SPECIAL_TOKEN_NAMES.length + 2}.`,
     );
   }
-  if (longestPrompt(settings) > settings.max_position_embeddings) {
+  if (settings.task === "tokens" && longestPrompt(settings) > settings.max_position_embeddings) {
     throw new LabError(
       `n_examples, n_inputs and chain_length give prompts of ${longestPrompt(settings)} tokens; max_position_embeddings allows ${settings.max_position_embeddings}.`,
     );

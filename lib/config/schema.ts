@@ -108,7 +108,7 @@ const framing = {
 
 const ropeScaling = z.strictObject(
   {
-    rope_type: choice(["llama3", "linear", "default"]),
+    rope_type: choice(["llama3", "yarn", "linear", "default"]),
     factor: positive.default(1),
     low_freq_factor: positive.default(1),
     high_freq_factor: positive.default(4),
@@ -120,7 +120,7 @@ const ropeScaling = z.strictObject(
 const model = {
   model_type: nameOr(BUILT_IN.model_type)
     .default("llama")
-    .describe("`llama` or a registered family."),
+    .describe("`llama`, `qwen2` (biases on queries, keys and values) or a registered family."),
   num_hidden_layers: whole(1, 256).default(4).describe("Transformer blocks."),
   hidden_size: whole(2, 65_536).default(2048).describe("Width of the residual stream."),
   intermediate_size: whole(1, 262_144).default(8192).describe("Width of the MLP."),
@@ -132,12 +132,36 @@ const model = {
   rope_theta: positive.default(500_000).describe("Base of the rotary frequencies."),
   rope_scaling: ropeScaling.nullable().prefault({ rope_type: "llama3" }).meta({
     allowed: "a mapping",
-    description: "As in Hugging Face; `rope_type` is llama3, linear or default.",
+    description: "As in Hugging Face; `rope_type` is llama3, yarn, linear or default.",
   }),
-  max_position_embeddings: whole(1, 1e6).default(131_072).describe("Longest prompt allowed."),
+  max_position_embeddings: whole(1, 2e6).default(131_072).describe("Longest prompt allowed."),
   rms_norm_eps: positive.default(1e-6).describe("Added to the mean square in RMSNorm."),
+  attention_bias: flag.default(false).describe("Biases on attention's four projections."),
+  mlp_bias: flag.default(false).describe("Biases on the MLP's three projections."),
   tie_word_embeddings: flag.default(true).describe("The output head is the embedding table."),
   initializer_range: positive.default(0.02).describe("Standard deviation of the initial weights."),
+};
+
+const pretrained = {
+  pretrained_model: text
+    .nullable()
+    .default(null)
+    .describe(
+      "A Llama or Qwen2: a folder, or a hub name with an optional `@revision`. It decides all model settings.",
+    ),
+  pretrained_weights: flag
+    .default(true)
+    .describe(
+      "False gives its random twin: the same shape and tokenizer, with the seed's weights.",
+    ),
+  token_offset: whole(0, 2 ** 18)
+    .default(1000)
+    .describe("Added to the token task's ids, to move them into a pretrained vocabulary."),
+  lora_rank: whole(1, 4096)
+    .nullable()
+    .default(null)
+    .describe("Trains LoRA adapters on every matrix of the blocks. Null trains all weights."),
+  lora_alpha: positive.default(16).describe("An adapter counts `lora_alpha / lora_rank` times."),
 };
 
 const training = {
@@ -177,7 +201,9 @@ const evaluation = {
     .default(500)
     .describe("How often the model is evaluated. The last step always is."),
   temperature: nonNegative.default(0).describe("0 is greedy."),
-  max_pred_tokens: whole(1, 65_536).default(100).describe("Longest reply, with special tokens."),
+  max_pred_tokens: whole(1, 65_536)
+    .default(100)
+    .describe("Longest reply, with special tokens or words."),
   log_analyses: z
     .array(choice(ANALYSES), "a list")
     .default([])
@@ -200,10 +226,18 @@ const housekeeping = {
     .describe("Where `cot-icl train` sends metrics, besides metrics.jsonl."),
 };
 
-export const SETTING_GROUPS = { data, framing, model, training, evaluation, housekeeping };
+export const SETTING_GROUPS = {
+  data,
+  framing,
+  model,
+  pretrained,
+  training,
+  evaluation,
+  housekeeping,
+};
 
 export const settingsSchema = z.strictObject(
-  { ...data, ...framing, ...model, ...training, ...evaluation, ...housekeeping },
+  { ...data, ...framing, ...model, ...pretrained, ...training, ...evaluation, ...housekeeping },
   "a mapping of settings",
 );
 

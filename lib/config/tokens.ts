@@ -21,6 +21,11 @@ export function specialTokens(vocabSize: number): SpecialTokens {
   return Object.fromEntries(ids) as SpecialTokens;
 }
 
+/** What a model's ids exceed the token task's by. */
+export function idOffset(args: { pretrained_model: string | null; token_offset: number }): number {
+  return args.pretrained_model === null ? 0 : args.token_offset;
+}
+
 /** Ordinary ids are 0 up to, not including, this number. */
 export function ordinaryCount(args: {
   vocab_size: number;

@@ -1,8 +1,8 @@
-import { parameterCount } from "../models/architecture";
+import { basename } from "node:path";
 import type { Args } from "../config/args";
-import { expandCard, type Card } from "../experiments/card";
+import { expandCard, type Card, type Job } from "../experiments/card";
 import { findCard } from "../experiments/card-source";
-import { architectureOf } from "../models/families";
+import { parametersOf } from "../models/costs";
 import { totalSteps } from "../training/trainer";
 import { showTable } from "./table";
 
@@ -16,16 +16,39 @@ const DATA: Record<string, (args: Args) => unknown> = {
   pool: (args) => args.num_unique_H ?? "endless",
 };
 
-const TRAINING: typeof DATA = {
+const WORDS: typeof DATA = {
+  letters: (args) => args.word_length,
+  N: DATA.N,
+  M: DATA.M,
+  C: DATA.C,
+  K: DATA.K,
+};
+
+const STEPS: typeof DATA = {
+  "steps × batch": (args) => `${totalSteps(args).toLocaleString("en")} × ${args.batch_size}`,
+};
+
+const FROM_SCRATCH: typeof DATA = {
   layers: (args) => args.num_hidden_layers,
   width: (args) => args.hidden_size,
   parameters: (args) =>
-    new Intl.NumberFormat("en", { notation: "compact" }).format(
-      parameterCount(architectureOf(args)),
-    ),
+    new Intl.NumberFormat("en", { notation: "compact" }).format(parametersOf(args)),
   optimizer: (args) => args.optimizer,
-  "steps × batch": (args) => `${totalSteps(args).toLocaleString("en")} × ${args.batch_size}`,
+  ...STEPS,
 };
+
+function factsOf({ kind, args }: Job): typeof DATA {
+  if (kind === "coverage") return { ...DATA, prompts: (args) => args.n_tasks.toLocaleString("en") };
+  if (args.pretrained_model === null) return { ...DATA, ...FROM_SCRATCH };
+  return {
+    model: (args) => basename(args.pretrained_model ?? ""),
+    ...(kind !== "attention" && (args.task === "words" ? WORDS : DATA)),
+    ...(kind === "training" && {
+      tuning: (args: Args) => (args.lora_rank === null ? "full" : `LoRA, rank ${args.lora_rank}`),
+      ...STEPS,
+    }),
+  };
+}
 
 /** Shows a card's sizes at one scale beside the paper's. */
 export function showScale(
@@ -33,10 +56,7 @@ export function showScale(
   { scale = "laptop" }: { scale?: string } = {},
 ): void {
   const card = findCard(source);
-  const facts =
-    card.kind === "coverage"
-      ? { ...DATA, prompts: (args: Args) => args.n_tasks.toLocaleString("en") }
-      : { ...DATA, ...TRAINING };
+  const facts = factsOf(expandCard(card, { scale })[0]);
   const rows = [...new Set([scale, "paper"])].map((name) => {
     const jobs = expandCard(card, { scale: name });
     const cells = Object.entries(facts).map(([fact, of]) => {

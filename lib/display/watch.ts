@@ -2,13 +2,11 @@
 import type { Row } from "../analysis/statistics";
 import type { Args } from "../config/args";
 import { LabError } from "../config/errors";
-import { evaluateRows, type EvaluationHooks } from "../evaluation/evaluate";
-import type { EvaluationOptions } from "../evaluation/plan";
+import type { EvaluationHooks } from "../evaluation/evaluate";
 import type { Job } from "../experiments/card";
-import { measureOnce } from "../experiments/measure";
+import { evaluateSubject, type Subject, type SubjectOptions } from "../experiments/subject";
 import { sweepJobs, type SweepOptions, type SweepOutcome } from "../experiments/sweep";
 import { trainRun, type TrainOptions } from "../experiments/train";
-import { Model } from "../models/model";
 import type { Metrics } from "../training/checkpoints";
 import type { Run } from "../training/run";
 import { livePlot } from "./figures/plot";
@@ -75,27 +73,13 @@ export function watchTraining(args: Args, options: TrainOptions): Promise<Run> {
   });
 }
 
-export interface EvaluationRequest
-  extends EvaluationOptions, Pick<EvaluationHooks, "signal" | "onPrediction"> {
-  /** The step of a run's checkpoint. By default its final model. */
-  checkpoint?: number;
-}
+export type EvaluationRequest = SubjectOptions & Pick<EvaluationHooks, "signal" | "onPrediction">;
 
-export function watchEvaluation(subject: Run | Model, request: EvaluationRequest): Promise<Row[]> {
-  const { checkpoint, signal: outer, onPrediction, ...options } = request;
-  return watched("Evaluating", outer, async (signal, onProgress) => {
-    const hooks = { signal, onProgress, onPrediction };
-    if (subject instanceof Model) return evaluateRows(subject, options, hooks);
-    if (checkpoint === undefined && !onPrediction && subject.isFinished())
-      return (await measureOnce(subject, [options], hooks))[0];
-    const model = subject.model(checkpoint);
-    try {
-      const step = checkpoint ?? subject.checkpoints.steps().pop() ?? null;
-      return (await evaluateRows(model, options, hooks)).map((row) => ({ step, ...row }));
-    } finally {
-      model.dispose();
-    }
-  });
+export function watchEvaluation(subject: Subject, request: EvaluationRequest): Promise<Row[]> {
+  const { signal: outer, onPrediction, ...options } = request;
+  return watched("Evaluating", outer, (signal, onProgress) =>
+    evaluateSubject(subject, options, { signal, onProgress, onPrediction }),
+  );
 }
 
 export function watchSweep(

@@ -91,6 +91,11 @@ export class Variable {
     this.store.execute("AssignVariableOp", [DTYPE], [this.ref], [value]);
   }
 
+  /** In place. */
+  add(value: tf.Tensor): void {
+    this.store.execute("AssignAddVariableOp", [DTYPE], [this.ref], [value]);
+  }
+
   assignZeros(): void {
     tf.tidy(() => this.assign(tf.fill(this.ref.shape, 0, "float32")));
   }

@@ -1,11 +1,14 @@
 /** The floor and the ceiling of accuracy on a set of evaluation prompts. */
+import type { Args } from "../config/args";
 import { pause } from "../engine/pause";
 import { range } from "../generators/random";
+import { Structures, type Split } from "../generators/structure";
+import { drawWordTask } from "../generators/words";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { BayesPredictor, NoCeiling } from "./ceiling";
-import { answerOf, type Questions } from "./questions";
-import { majority } from "./replies";
-import { Means } from "./tally";
+import type { Value } from "./exam";
+import { answerOf, chunkedIndices, type Questions } from "./questions";
+import { majority, Means } from "./tally";
 
 /** How many training prompts the commonest answer is read from. */
 const TRAINING_SAMPLE = 500;
@@ -20,7 +23,13 @@ export type Bounds = {
 };
 
 export async function boundsOf(questions: Questions, signal?: AbortSignal): Promise<Bounds> {
-  const floor = await floorOf(questions, signal);
+  const { args } = questions.dataset;
+  const datasets = { train: new TokenizedDataset(args), eval: questions.dataset };
+  const floor = await floorOf(
+    args,
+    (split, index) => datasets[split].task(index).examples.map(answerOf),
+    signal,
+  );
   try {
     return { floor, ceiling: await ceilingOf(questions, signal) };
   } catch (error) {
@@ -29,20 +38,30 @@ export async function boundsOf(questions: Questions, signal?: AbortSignal): Prom
   }
 }
 
-async function floorOf(questions: Questions, signal?: AbortSignal): Promise<number> {
-  const training = new TokenizedDataset(questions.dataset.args);
-  const sample = range(Math.min(TRAINING_SAMPLE, training.length)).flatMap(
-    (index) => training.task(index).examples,
-  );
-  const commonest = majority(sample.map(answerOf));
+export async function wordBounds(args: Args, signal?: AbortSignal): Promise<Bounds> {
+  const answers = (split: Split, index: number): string[] =>
+    drawWordTask(new Structures(args, split), index).examples.map(({ chain_words }) =>
+      chain_words.at(-1)!,
+    );
+  const floor = await floorOf(args, answers, signal);
+  return { floor, ceiling: null, no_ceiling: "It is worked out for tokens only." };
+}
+
+/** `answers` gives those of a prompt's examples; the last is the query's. */
+async function floorOf(
+  args: Args,
+  answers: (split: Split, index: number) => Value[],
+  signal?: AbortSignal,
+): Promise<number> {
+  const sample = range(Math.min(TRAINING_SAMPLE, args.n_tasks));
+  const commonest = majority(sample.flatMap((index) => answers("train", index)));
   const means = new Means();
-  for (const chunk of questions.chunks()) {
-    for (const { demonstrations, query } of chunk) {
-      means.add("overall", commonest === answerOf(query));
-      means.add(
-        "in context",
-        (majority(demonstrations.map(answerOf)) ?? commonest) === answerOf(query),
-      );
+  for (const indices of chunkedIndices(args.n_eval_tasks)) {
+    for (const index of indices) {
+      const shown = answers("eval", index);
+      const truth = shown.pop();
+      means.add("overall", commonest === truth);
+      means.add("in context", (majority(shown) ?? commonest) === truth);
     }
     await pause(signal);
   }

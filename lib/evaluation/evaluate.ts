@@ -1,13 +1,19 @@
 /** Free-running evaluation: the model writes each reply itself, with no teacher forcing. */
 import { range } from "../generators/random";
 import { labelCount } from "../models/batches";
-import { generate, type Branch, type Reply } from "../models/generation";
-import type { Model } from "../models/model";
-import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import { boundsOf } from "./bounds";
+import { itemsOf } from "../models/items";
+import { Model } from "../models/model";
+import type { Source } from "../models/source";
+import type { Exam, Value } from "./exam";
 import { planEvaluation, type Context, type Decoding, type EvaluationOptions } from "./plan";
-import { chunkedIndices, Questions, type Question } from "./questions";
+import { chunkedIndices } from "./questions";
+import { localRespondent, type Attempt, type Respondent } from "./respondent";
 import { Means, Tally } from "./tally";
+import { tokenExam } from "./token-exam";
+import { wordExam } from "./word-exam";
+
+/** A language model is slow, so its progress is reported after fewer prompts. */
+const PRETRAINED_CHUNK = 64;
 
 export type ResultRow = Record<string, string | number | null>;
 
@@ -15,10 +21,11 @@ export type ResultRow = Record<string, string | number | null>;
 export interface Prediction {
   condition: ResultRow;
   index: number;
-  true_chain: number[];
-  replies: number[][];
+  true_chain: Value[];
+  /** The task's ids, or for words the text. */
+  replies: (number[] | string)[];
   /** Null if no reply was well formed. */
-  answer: number | null;
+  answer: Value | null;
   correct: boolean;
 }
 
@@ -28,95 +35,87 @@ export interface EvaluationHooks {
   onProgress?(fraction: number): void;
 }
 
+export function examOf(context: Context, source?: Source): Exam {
+  return (context.args.task === "words" ? wordExam : tokenExam)(context, source);
+}
+
 /** A row of metrics for each condition that the options ask for. */
 export async function evaluateRows(
-  model: Model,
+  subject: Model | Respondent,
   options: EvaluationOptions = {},
   hooks: EvaluationHooks = {},
 ): Promise<ResultRow[]> {
-  const { contexts, decodings, bounds } = planEvaluation(model.args, options);
+  const respondent = subject instanceof Model ? localRespondent(subject) : subject;
+  const { contexts, decodings, bounds } = planEvaluation(subject.args, options);
   const rows: ResultRow[] = [];
   for (const [done, context] of contexts.entries()) {
+    const exam = examOf(context, subject.source);
     const onProgress = (fraction: number): void =>
       hooks.onProgress?.((done + fraction) / contexts.length);
-    const scores = await scoreContext(model, context, decodings, { ...hooks, onProgress });
-    const limits = bounds ? await boundsOf(new Questions(context), hooks.signal) : {};
+    const conditions = decodings.map((decoding) => ({ ...decoding, ...context.labels }));
+    const scores = await score(respondent, exam, conditions, { ...hooks, onProgress });
+    const limits = bounds ? await exam.bounds(hooks.signal) : {};
     rows.push(...scores.map((row) => ({ ...row, ...limits })));
   }
   return rows;
 }
 
-async function scoreContext(
-  model: Model,
-  context: Context,
-  decodings: Decoding[],
+async function score(
+  respondent: Respondent,
+  exam: Exam,
+  conditions: (Decoding & ResultRow)[],
   hooks: EvaluationHooks,
 ): Promise<ResultRow[]> {
-  const questions = new Questions(context);
-  const { args, tokens, length } = questions.dataset;
-  const conditions = decodings.map((decoding) => ({ ...decoding, ...context.labels }));
-  const tallies = decodings.map(() => new Tally(args));
-  const stopToken = args.enable_special_tokens ? tokens.eos : undefined;
+  const { length } = exam.structures;
+  const tallies = conditions.map(() => new Tally(exam.args));
 
-  for (const chunk of questions.chunks()) {
-    const requests = chunk.map((question) => ({
-      prompt: question.prompt,
-      watched: question.query.chain_tokens,
-      branches: decodings.flatMap((decoding) => branchesOf(questions.dataset, question, decoding)),
+  for (const indices of chunkedIndices(length, respondent.source && PRETRAINED_CHUNK)) {
+    const asked = indices.map((index) => ({
+      problem: exam.problem(index),
+      attempts: conditions.flatMap((condition) => attemptsOf(exam, index, condition)),
     }));
-    const replies = await generate(model, requests, { stopToken, signal: hooks.signal });
-    chunk.forEach((question, i) => {
-      decodings.forEach(({ samples }, d) => {
-        const own = replies[i].splice(0, samples);
-        const answer = tallies[d].add(question, own);
-        hooks.onPrediction?.(predictionOf(conditions[d], question, own, answer));
+    const replies = await respondent.respond(asked, exam.stopToken, hooks.signal);
+    asked.forEach(({ problem: { index, chain } }, i) => {
+      conditions.forEach((condition, c) => {
+        const readings = replies[i].splice(0, condition.samples).map(exam.read);
+        const answer = tallies[c].add(chain, readings);
+        hooks.onPrediction?.({
+          condition,
+          index,
+          true_chain: chain,
+          replies: readings.map(({ shown }) => shown),
+          answer,
+          correct: answer === chain[chain.length - 1],
+        });
       });
     });
-    hooks.onProgress?.((chunk[chunk.length - 1].index + 1) / length);
+    hooks.onProgress?.((indices[indices.length - 1] + 1) / length);
   }
-  return conditions.map((condition, d) => ({
+  return conditions.map((condition, c) => ({
     ...condition,
     prompts: length,
-    ...tallies[d].metrics(),
+    ...tallies[c].metrics(),
   }));
 }
 
 /** Sample i is the same whatever the number of samples, so a larger vote extends a smaller one. */
-function branchesOf(
-  { args, tokens, structures }: TokenizedDataset,
-  question: Question,
+function attemptsOf(
+  { openings, structures }: Exam,
+  index: number,
   { mode, temperature, samples }: Decoding,
-): Branch[] {
+): Attempt[] {
   return range(samples).map((sample) => ({
-    forced: { free: [], think: [tokens.think_start], answer: [tokens.answer_start] }[mode],
-    maxTokens: args.enable_special_tokens ? args.max_pred_tokens : question.replyLength,
+    opening: openings[mode],
     sampling:
       temperature > 0
-        ? { temperature, random: structures.stream("sampling", question.index, sample) }
+        ? { temperature, random: structures.stream("sampling", index, sample) }
         : undefined,
   }));
 }
 
-function predictionOf(
-  condition: ResultRow,
-  { index, query }: Question,
-  replies: Reply[],
-  answer: number | null,
-): Prediction {
-  const true_chain = query.chain_tokens;
-  return {
-    condition,
-    index,
-    true_chain,
-    replies: replies.map((reply) => reply.tokens),
-    answer,
-    correct: answer === true_chain.at(-1),
-  };
-}
-
 /** The training objective on the evaluation prompts: the mean over all their labelled tokens. */
 export async function evaluationLoss(model: Model, signal?: AbortSignal): Promise<number> {
-  const dataset = new TokenizedDataset(model.args, "eval");
+  const dataset = itemsOf(model, "eval");
   const means = new Means();
   for (const indices of chunkedIndices(dataset.length)) {
     const items = indices.map((index) => dataset.get(index));

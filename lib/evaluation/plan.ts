@@ -2,9 +2,10 @@
 import { z } from "zod";
 import type { Args } from "../config/args";
 import { check, LabError, quote } from "../config/errors";
-import { choice, flag, listOf, nonNegative, whole, wholeOrList } from "../config/fields";
+import { choice, flag, largest, listOf, nonNegative, whole, wholeOrList } from "../config/fields";
 import { range } from "../generators/random";
 import { DROP_ORDERS, type DropOrder } from "../prompts/transformations";
+import { hasMarkers } from "./exam";
 
 export const MODES = ["free", "think", "answer"] as const;
 export type Mode = (typeof MODES)[number];
@@ -73,18 +74,13 @@ export function planEvaluation(trained: Args, given: EvaluationOptions): Plan {
   const options = check(evaluationSchema, given);
   const { modes, drop_order: order } = options;
   const drops = listOf(options.dropped);
-  if (
-    !trained.enable_special_tokens &&
-    (modes.some((mode) => mode !== "free") || drops.some(Boolean))
-  ) {
+  if (!hasMarkers(trained) && (modes.some((mode) => mode !== "free") || drops.some(Boolean))) {
     throw new LabError(
       `Forced modes and dropped chains need special tokens; prompt_strategy is ${quote(trained.prompt_strategy)}.`,
     );
   }
   if (options.by_example) {
-    options.n_examples = range(Math.max(...listOf(options.n_examples ?? trained.n_examples))).map(
-      (i) => i + 1,
-    );
+    options.n_examples = range(largest(options.n_examples ?? trained.n_examples)).map((i) => i + 1);
   }
 
   const changed = SIZES.flatMap((name) =>
@@ -94,7 +90,7 @@ export function planEvaluation(trained: Args, given: EvaluationOptions): Plan {
     const args = trained.with({ ...sizes, n_eval_tasks: options.count ?? trained.n_eval_tasks });
     return drops.map((dropped) => ({ labels: { ...sizes, dropped }, args, dropped, order }));
   });
-  const demonstrations = Math.max(...listOf(options.n_examples ?? trained.n_examples)) - 1;
+  const demonstrations = largest(options.n_examples ?? trained.n_examples) - 1;
   if (Math.max(...drops) > demonstrations) {
     throw new LabError(
       `dropped is ${Math.max(...drops)}; it must be at most ${demonstrations}, the number of demonstrations.`,

@@ -1,7 +1,8 @@
 import type { Example } from "../generators/examples";
 import { range } from "../generators/random";
+import type { Structures } from "../generators/structure";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import { chooseSpans, dropChains, type Drop } from "../prompts/transformations";
+import { dropChains, shownAfter, type Drop } from "../prompts/transformations";
 import type { Context } from "./plan";
 
 /** A demonstration as the prompt shows it. */
@@ -23,7 +24,15 @@ export function answerOf({ chain_tokens: chain }: Example): number {
   return chain[chain.length - 1];
 }
 
-/** The evaluation prompts of a context. Dropping one more chain keeps the earlier ones dropped. */
+export function dropOf(
+  { dropped, order }: Omit<Context, "labels">,
+  structures: Structures,
+  index: number,
+): Drop {
+  return { count: dropped, order, random: structures.stream("drop", index) };
+}
+
+/** The token task's evaluation prompts, with all that is known of them. */
 export class Questions {
   readonly dataset: TokenizedDataset;
 
@@ -34,17 +43,12 @@ export class Questions {
   get(index: number): Question {
     const { dataset, context } = this;
     const { examples, framed, item } = dataset.prompt(index);
-    const drop = (): Drop => ({
-      count: context.dropped,
-      order: context.order,
-      random: dataset.structures.stream("drop", index),
-    });
-
-    const demonstrations = examples
-      .slice(0, -1)
-      .map((example, i) => ({ ...example, shows_chain: framed[i].shows_chain }));
-    const shown = demonstrations.filter((demonstration) => demonstration.shows_chain);
-    for (const span of chooseSpans(shown.length, drop())) shown[span].shows_chain = false;
+    const drop = (): Drop => dropOf(context, dataset.structures, index);
+    const shows = shownAfter(
+      framed.slice(0, -1).map((example) => example.shows_chain),
+      drop(),
+    );
+    const demonstrations = shows.map((shows_chain, i) => ({ ...examples[i], shows_chain }));
 
     const { input_ids, last_example_cot } = (
       context.dropped > 0 ? dropChains(item, dataset.tokens, drop()) : item

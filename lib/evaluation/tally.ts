@@ -1,9 +1,17 @@
 import type { Args } from "../config/args";
-import type { Reply } from "../models/generation";
-import { answerOf, type Question } from "./questions";
-import { majority, replyReader, type Reading } from "./replies";
+import { hasMarkers, type Part, type Reading, type Value } from "./exam";
 
 const PERCENTILES = [50, 90, 99];
+
+/** The commonest value, the earliest winning a tie. Nulls have no vote. */
+export function majority<T>(votes: (T | null)[]): T | null {
+  const counts = new Map<T, number>();
+  for (const vote of votes) if (vote !== null) counts.set(vote, (counts.get(vote) ?? 0) + 1);
+  let winner: T | null = null;
+  for (const [vote, count] of counts)
+    if (winner === null || count > counts.get(winner)!) winner = vote;
+  return winner;
+}
 
 /** Means by name. Each is over the values added to it, never a mean of means. */
 export class Means {
@@ -28,59 +36,48 @@ export class Tally {
   private readonly means = new Means();
   private readonly lengthCounts: number[] = [];
   private replies = 0;
-  private readonly read: (reply: number[]) => Reading;
 
-  constructor(private readonly args: Args) {
-    this.read = replyReader(args);
-  }
+  constructor(private readonly args: Args) {}
 
   /** Returns the answer that the samples vote for. */
-  add({ query }: Question, samples: Reply[]): number | null {
-    const readings = samples.map(({ tokens }) => this.read(tokens));
-    const answer = majority(
-      readings.map(({ answerAt }, i) => (answerAt === null ? null : samples[i].tokens[answerAt])),
-    );
-    this.means.add("accuracy", answer === answerOf(query));
-    samples.forEach((reply, i) => this.addReply(query.chain_tokens, reply, readings[i]));
-    return answer;
+  add(chain: Value[], samples: Reading[]): Value | null {
+    const voted = majority(samples.map(({ answer }) => answer?.value ?? null));
+    this.means.add("accuracy", voted === chain[chain.length - 1]);
+    for (const reading of samples) this.addReply(chain, reading);
+    return voted;
   }
 
   metrics(): Record<string, number> {
-    const lengths = this.args.enable_special_tokens
+    const lengths = hasMarkers(this.args)
       ? PERCENTILES.map((rank) => [`length_p${rank}`, this.percentile(rank)])
       : [];
     return { ...this.means.values(), ...Object.fromEntries(lengths) };
   }
 
-  private addReply(
-    chain: number[],
-    { tokens, losses }: Reply,
-    { answerAt, stepsAt }: Reading,
-  ): void {
+  private addReply(chain: Value[], { steps, answer, length }: Reading): void {
     const { means } = this;
     const last = chain.length - 1;
-    const isRight = (position: number, at?: number | null): boolean =>
-      at != null && tokens[at] === chain[position];
-    const score = (position: number, at?: number | null): void => {
-      means.add(`accuracy_at_${position + 1}`, isRight(position, at));
-      if (at != null) means.add(`loss_at_${position + 1}`, losses[at][position]);
+    const isRight = (part: Part | null | undefined, position: number): boolean =>
+      part?.value === chain[position];
+    const score = (part: Part | null | undefined, position: number): void => {
+      means.add(`accuracy_at_${position + 1}`, isRight(part, position));
+      if (part?.losses) means.add(`loss_at_${position + 1}`, part.losses[position]);
     };
 
-    if (this.args.enable_special_tokens) {
-      means.add("format_accuracy", answerAt !== null);
-      means.add("steps_written", stepsAt.length);
-      this.lengthCounts[tokens.length] = (this.lengthCounts[tokens.length] ?? 0) + 1;
+    if (hasMarkers(this.args)) {
+      means.add("format_accuracy", answer !== null);
+      means.add("steps_written", steps.length);
+      this.lengthCounts[length] = (this.lengthCounts[length] ?? 0) + 1;
       this.replies++;
     }
     const hasSteps = this.args.enable_cot && last > 0;
     if (hasSteps)
-      for (let position = 0; position < last; position++) score(position, stepsAt[position]);
-    score(last, answerAt);
+      for (let position = 0; position < last; position++) score(steps[position], position);
+    score(answer, last);
     if (!hasSteps) return;
 
-    const areStepsRight =
-      stepsAt.length === last && stepsAt.every((at, position) => isRight(position, at));
-    const isAnswerRight = isRight(last, answerAt);
+    const areStepsRight = steps.length === last && steps.every(isRight);
+    const isAnswerRight = isRight(answer, last);
     means.add("right_steps_right_answer", areStepsRight && isAnswerRight);
     means.add("right_steps_wrong_answer", areStepsRight && !isAnswerRight);
     means.add("wrong_steps_right_answer", !areStepsRight && isAnswerRight);

@@ -10,6 +10,7 @@ import { combinations, planEvaluation, type EvaluationOptions } from "../evaluat
 
 const MOST_RUNS = 10_000;
 const DEFAULT_SCALE = "laptop";
+const KINDS = ["training", "coverage", "untuned", "attention"] as const;
 
 export interface CardBody {
   /** Shared by all runs. */
@@ -26,8 +27,11 @@ export interface CardBody {
 export interface Card extends CardBody {
   name: string;
   description?: string;
-  /** "coverage" trains nothing: it measures each dataset's TokenCoverage. */
-  kind?: "training" | "coverage";
+  /**
+   * All but "training" train nothing. "coverage" measures each dataset's TokenCoverage, "untuned"
+   * evaluates `pretrained_model` as it is, and "attention" reads its attention on a worked sum.
+   */
+  kind?: Job["kind"];
   /** Recording also copies to data/ the final models of the runs with these labels. */
   ships_model_of?: Row;
   /** Variants by name. A scale's `settings` add to the card's; its other parts replace the card's. */
@@ -43,7 +47,7 @@ export interface Job {
   /** The columns that tell this run from the card's others. */
   labels: Row;
   args: Args;
-  kind: "training" | "coverage";
+  kind: (typeof KINDS)[number];
   evaluations: Record<string, EvaluationOptions>;
 }
 
@@ -60,7 +64,7 @@ const cardSchema = z.strictObject(
   {
     name: text,
     description: text.nullish(),
-    kind: choice(["training", "coverage"]).default("training"),
+    kind: choice(KINDS).default("training"),
     ships_model_of: mapping(z.unknown()).optional(),
     scales: mapping(z.strictObject(body, "a mapping")).optional(),
     ...body,
@@ -76,6 +80,8 @@ export function expandCard(given: Card, { scale, ...changes }: CardChoice = {}):
     ...layers.map(definedParts),
   );
   const settings: Settings = Object.assign({}, ...layers.map((layer) => layer.settings));
+  if (card.kind === "untuned" && Object.keys(evaluations ?? {}).length === 0)
+    throw new LabError(`${card.name} is of kind "untuned", which needs evaluations.`);
   if (seeds && (settings.seed !== undefined || grid?.seed))
     throw new LabError("The card has both seeds and seed; keep one.");
   // Otherwise the grid would silently overrule what the caller asked for.

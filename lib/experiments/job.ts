@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { Args } from "../config/args";
 import { installPlugin, type PluginRecord } from "../config/plugins";
 import type { Settings } from "../config/schema";
+import { isFolder } from "../models/hub";
 import { defaultStore } from "../training/identity";
 import { Run } from "../training/run";
 import type { Job } from "./card";
@@ -18,7 +19,14 @@ export interface PackedJob extends Omit<Job, "args"> {
 
 export function packJob({ args, ...job }: Job): PackedJob {
   const output_base_dir = resolve(args.output_base_dir ?? defaultStore());
-  return { ...job, settings: { ...args.given(), output_base_dir }, plugins: args.plugins() };
+  // The other process may work in another folder.
+  const base = args.pretrained_model;
+  const folder = base !== null && isFolder(base) && { pretrained_model: resolve(base) };
+  return {
+    ...job,
+    settings: { ...args.given(), ...folder, output_base_dir },
+    plugins: args.plugins(),
+  };
 }
 
 export function unpackJob({ settings, plugins, ...job }: PackedJob): Job {
@@ -39,5 +47,6 @@ export async function completeJob(job: Job, { signal, onProgress }: JobHooks = {
     new Run(jobFolder(job), args),
     measuresOf(job).map(([, measure]) => measure),
     { signal },
+    job.kind === "training",
   );
 }

@@ -1,10 +1,10 @@
 import { coverageRow } from "../analysis/coverage";
+import { replyAttentionRows, sparsityRows } from "../analysis/sparsity";
 import type { Row } from "../analysis/statistics";
 import { device } from "../engine/backend";
-import { boundsOf } from "../evaluation/bounds";
-import { evaluateRows, type EvaluationHooks } from "../evaluation/evaluate";
-import { Questions } from "../evaluation/questions";
+import { evaluateRows, examOf, type EvaluationHooks } from "../evaluation/evaluate";
 import { withLock } from "../files/lock";
+import { loadPretrained } from "../models/folder";
 import type { Model } from "../models/model";
 import type { Run } from "../training/run";
 import { totalSteps } from "../training/trainer";
@@ -12,11 +12,12 @@ import { partKey, readResult, resultPathIn, writeResult, type Measure } from "./
 
 const { version: LAB_VERSION } = require("../../package.json") as { version: string };
 
-/** The rows of each measure of a finished run. They are kept in its folder, and worked out only once. */
+/** The rows of each measure of a finished run, or of the untuned model. They are kept in the folder, and worked out only once. */
 export function measureOnce(
   run: Run,
   measures: Measure[],
   hooks: EvaluationHooks,
+  isTrained = true,
 ): Promise<Row[][]> {
   const { args } = run;
   const path = resultPathIn(run.folder);
@@ -25,14 +26,17 @@ export function measureOnce(
   const rowsOf = async (measure: Measure): Promise<Row[]> => {
     if (measure === "coverage") return [coverageRow(args)];
     if (measure === "training") {
-      const bounds = await boundsOf(
-        new Questions({ args, dropped: 0, order: "random" }),
-        hooks.signal,
-      );
+      const bounds = await examOf(
+        { labels: {}, args, dropped: 0, order: "random" },
+        run.source(),
+      ).bounds(hooks.signal);
       return run.metrics().map((metrics) => ({ ...metrics, ...bounds }));
     }
-    const rows = await evaluateRows((model ??= run.model()), measure, hooks);
-    return rows.map((row) => ({ step: totalSteps(args), ...row }));
+    model ??= isTrained ? run.model() : await loadPretrained(args, hooks);
+    if (measure === "sparsity") return sparsityRows(model);
+    if (measure === "attention") return replyAttentionRows(model);
+    const rows = await evaluateRows(model, measure, hooks);
+    return rows.map((row) => ({ step: isTrained ? totalSteps(args) : 0, ...row }));
   };
 
   return withLock(run.folder, hooks, async () => {

@@ -33,7 +33,7 @@ export function workerSlots(jobs: Job[], workers?: number): Record<string, strin
   const gpus = visibleGpus();
   const largest = Math.max(
     ...jobs.map(({ args, kind }) =>
-      kind === "training" ? trainingBytes(args, { type: "CPU", lanes: 1 }) : 0,
+      kind === "coverage" ? 0 : trainingBytes(args, { type: "CPU", lanes: 1 }),
     ),
   );
   const fitting = Math.max(1, Math.floor(hostBytes() / largest));

@@ -16,8 +16,8 @@ import type { Job } from "./card";
 /** The results that ship with the lab. */
 export const DATA_FOLDER = join(__dirname, "..", "..", "data");
 
-/** A part of a result: the training curve, the coverage, or one evaluation of the final model. */
-export type Measure = "training" | "coverage" | EvaluationOptions;
+/** A part of a result: the training curve, an analysis, or one evaluation of the final model. */
+export type Measure = "training" | "coverage" | "sparsity" | "attention" | EvaluationOptions;
 
 export interface Result {
   provenance: Row;
@@ -26,14 +26,21 @@ export interface Result {
 
 /** What a job asks for, by the name that its rows get in the `evaluation` column. */
 export function measuresOf({ kind, evaluations }: Job): [string, Measure][] {
-  return kind === "coverage" ? [[kind, kind]] : [[kind, kind], ...Object.entries(evaluations)];
+  const named = (...names: Extract<Measure, string>[]): [string, Measure][] =>
+    names.map((name) => [name, name]);
+  return {
+    training: [...named("training"), ...Object.entries(evaluations)],
+    coverage: named("coverage"),
+    untuned: Object.entries(evaluations),
+    attention: named("sparsity", "attention"),
+  }[kind];
 }
 
 export function partKey(measure: Measure): string {
   return typeof measure === "string" ? measure : hashOf(measure).slice(0, 8);
 }
 
-/** A coverage job has no run, so its folder is named apart from the run of the same settings. */
+/** A job that trains nothing has its folder named apart from the run of the same settings. */
 function suffix({ kind }: Job): string {
   return kind === "training" ? "" : `-${kind}`;
 }

@@ -4,13 +4,13 @@ import type { Row } from "../analysis/statistics";
 import { device } from "../engine/backend";
 import { OPERATION_THREADS } from "../engine/environment";
 import * as raw from "../engine/raw-ops";
-import { parameterCount } from "../models/architecture";
-import { gibibytes, trainingBytes } from "../models/costs";
-import { architectureOf } from "../models/families";
-import { runKey, storedFolder } from "../training/identity";
+import { gibibytes, parametersOf, trainingBytes } from "../models/costs";
+import { isAtHand, shapeOf } from "../models/hub";
+import { runKey } from "../training/identity";
 import { Run } from "../training/run";
 import { totalSteps } from "../training/trainer";
 import type { Job } from "./card";
+import { jobFolder } from "./results";
 import { jobFlops, recordedRows, storedRows } from "./sweep";
 
 /** Fitted to measured steps: a pass costs as much as this many more features would, and each layer a fixed time. */
@@ -22,7 +22,7 @@ const GENERATOR_FLOPS = 8e9;
 export function statusOf(job: Job, retrain = false): string {
   if (!retrain && recordedRows(job)) return "recorded";
   if (storedRows(job)) return "finished";
-  const step = new Run(storedFolder(job.args), job.args).checkpoints.steps().pop();
+  const step = new Run(jobFolder(job), job.args).checkpoints.steps().pop();
   return step === undefined ? "to run" : `at step ${step}`;
 }
 
@@ -46,19 +46,22 @@ export function dryRunRows(jobs: Job[], retrain = false): Row[] {
   const rate = matrixRate();
   return jobs.map((job) => {
     const { args } = job;
-    const flops = jobFlops(job);
     const row = { ...job.labels, key: runKey(args), status: statusOf(job, retrain) };
+    // A model that is still on the hub has no known size.
+    if (!isAtHand(args)) return row;
+    const flops = jobFlops(job);
+    const shape = shapeOf(args);
     if (job.kind === "coverage") return { ...row, seconds: Math.ceil(flops / GENERATOR_FLOPS) };
-    const steps = totalSteps(args);
+    const steps = job.kind === "training" ? totalSteps(args) : 0;
     return {
       ...row,
-      parameters: parameterCount(architectureOf(args)),
+      parameters: parametersOf(args),
       steps,
       petaflop: Number((flops / 1e15).toPrecision(3)),
       memory_gib: gibibytes(trainingBytes(args, { type: device().type, lanes: 1 })),
       seconds: Math.ceil(
-        (flops / rate) * (1 + OVERHEAD_FEATURES / args.hidden_size) +
-          steps * args.num_hidden_layers * SECONDS_PER_LAYER,
+        (flops / rate) * (1 + OVERHEAD_FEATURES / shape.hidden_size) +
+          steps * shape.num_hidden_layers * SECONDS_PER_LAYER,
       ),
     };
   });

@@ -3,8 +3,12 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { matching, type Row } from "../analysis/statistics";
 import { LabError } from "../config/errors";
-import { stepFlops } from "../models/costs";
+import { largest } from "../config/fields";
+import { longestPrompt } from "../config/resolve";
+import { planEvaluation } from "../evaluation/plan";
+import { parametersOf, stepFlops } from "../models/costs";
 import { loadModel } from "../models/folder";
+import { fetchFor } from "../models/hub";
 import type { Model } from "../models/model";
 import { runKey, storedFolder } from "../training/identity";
 import { Run } from "../training/run";
@@ -48,17 +52,16 @@ export function knownRows(job: Job, retrain = false): Row[] | undefined {
   return (retrain ? undefined : recordedRows(job)) ?? storedRows(job);
 }
 
-export function jobFlops({ args, kind }: Job): number {
+export function jobFlops({ args, kind, evaluations }: Job): number {
   if (kind === "training") return totalSteps(args) * stepFlops(args);
-  const most = (sizes: number | number[]): number => Math.max(...[sizes].flat());
-  return (
-    2 *
-    args.n_tasks *
-    most(args.n_examples) *
-    most(args.chain_length) *
-    args.vocab_size *
-    args.n_dims
-  );
+  if (kind === "coverage") {
+    const chainTokens = args.n_tasks * largest(args.n_examples) * largest(args.chain_length);
+    return 2 * chainTokens * args.vocab_size * args.n_dims;
+  }
+  const prompts = Object.values(evaluations)
+    .flatMap((options) => planEvaluation(args, options).contexts)
+    .reduce((count, context) => count + context.args.n_eval_tasks, 1);
+  return 2 * parametersOf(args) * longestPrompt(args) * prompts;
 }
 
 export async function sweepJobs(
@@ -66,9 +69,11 @@ export async function sweepJobs(
   { retrain, onProgress, ...pool }: SweepOptions = {},
 ): Promise<SweepOutcome> {
   const found = new Map(jobs.map((job) => [job, knownRows(job, retrain)]));
-  // Longest first, so that no core is left with a long run at the end.
-  const pending = jobs.filter((job) => !found.get(job)).sort((a, b) => jobFlops(b) - jobFlops(a));
+  const pending = jobs.filter((job) => !found.get(job));
+  for (const { args } of pending) await fetchFor(args, { signal: pool.signal });
   const cost = new Map(pending.map((job) => [job, jobFlops(job)]));
+  // Longest first, so that no core is left with a long run at the end.
+  pending.sort((a, b) => cost.get(b)! - cost.get(a)!);
   const whole = [...cost.values()].reduce((a, b) => a + b, 0);
   const fractions = new Map<Job, number>();
   const failures: string[] = [];

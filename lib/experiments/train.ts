@@ -5,8 +5,9 @@ import type { Args } from "../config/args";
 import { device } from "../engine/backend";
 import { evaluateRows, evaluationLoss } from "../evaluation/evaluate";
 import { checkFits } from "../models/costs";
+import { fetchFor, sourceOf } from "../models/hub";
+import { itemsOf } from "../models/items";
 import type { Model } from "../models/model";
-import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { withLock, type LockOptions } from "../files/lock";
 import { storedFolder } from "../training/identity";
 import { trainToEnd, type LoopHooks } from "../training/loop";
@@ -43,8 +44,9 @@ export async function trainRun(args: Args, options: TrainOptions = {}): Promise<
   run.checkOwnership();
   if (run.isFinished()) return run;
   // What can be refused is refused before a folder is made.
+  await fetchFor(args, { signal: options.signal });
+  itemsOf({ args, source: sourceOf(args) }, "train").get(0);
   checkFits(args, device());
-  new TokenizedDataset(args).get(0);
 
   return withLock(run.folder, options, async () => {
     // Another process may have claimed or finished it while we waited.

@@ -16,6 +16,7 @@ const PURPOSES = [
   "drop",
   "sampling",
   "weights",
+  "adapters",
 ] as const;
 export type Purpose = (typeof PURPOSES)[number];
 

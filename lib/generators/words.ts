@@ -1,6 +1,6 @@
 import type { Args } from "../config/args";
 import { LabError } from "../config/errors";
-import { listOf } from "../config/fields";
+import { largest } from "../config/fields";
 import type { Dag } from "./dag";
 import { range } from "./random";
 import { possibleSizes, type Structures } from "./structure";
@@ -56,7 +56,7 @@ export function checkWordGrowth(args: Args): void {
       const longest = [...lengths].sort((a, b) => b - a).slice(0, parents);
       lengths.push(total(longest.map((length) => Math.ceil(length / 2))));
     }
-    const letters = total(lengths) * Math.max(...listOf(args.n_examples));
+    const letters = total(lengths) * largest(args.n_examples);
     if (letters > MOST_LETTERS_IN_A_PROMPT) {
       throw new LabError(
         `With n_parents ${n_parents} and chain_length ${chain_length} words grow to ${letters.toPrecision(2)} letters a prompt; the limit is ${MOST_LETTERS_IN_A_PROMPT.toLocaleString("en")}.`,

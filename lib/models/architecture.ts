@@ -24,6 +24,8 @@ export interface Hooks {
    * extended at the front of its last axis by what it was given under this name before.
    */
   remember(name: string, value: tf.Tensor): tf.Tensor;
+  /** Replaces `W x` for the block's matrix of this name, as LoRA does. */
+  linear?(name: string, x: tf.Tensor): tf.Tensor;
   /** Sees each layer's attention weights, [kvHeads, batch, group · queries, keys]. */
   attention?(layer: number, weights: tf.Tensor): void;
 }

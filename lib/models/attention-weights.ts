@@ -23,7 +23,7 @@ export function attentionWeights(
   wanted: number[][],
   onlyLayer?: number,
 ): HeadAttention[][] {
-  const { num_attention_heads: heads, num_hidden_layers: layers } = model.args;
+  const { num_attention_heads: heads, num_hidden_layers: layers } = model.shape;
   const found = prompts.map((): HeadAttention[] => []);
   const upload = ({ values, shape }: HostArray): tf.Tensor => tf.tensor(values, shape);
 

@@ -6,6 +6,7 @@ import { longestPrompt } from "../config/resolve";
 import type { Device } from "../engine/backend";
 import { parameterCount } from "./architecture";
 import { architectureOf } from "./families";
+import { shapeOf } from "./hub";
 
 /** Node and TensorFlow themselves. */
 const BASE_BYTES = 4e8;
@@ -17,27 +18,39 @@ export function passTokens(args: Args, { type }: Where): number {
   return args.micro_batch_tokens ?? (type === "GPU" ? 4096 : 1024);
 }
 
+export function parametersOf(args: Args): number {
+  return parameterCount(architectureOf(shapeOf(args)));
+}
+
 /** An estimate of the peak. */
 export function trainingBytes(args: Args, where: Where): number {
   const length = longestPrompt(args);
+  const shape = shapeOf(args);
   // The weights, two moments and a gradient per lane; then the same three again while they are saved.
-  const state = parameterCount(architectureOf(args)) * (6 + where.lanes);
+  // LoRA has only the weights, and their copies on the way in and out.
+  const state = parametersOf(args) * (args.lora_rank === null ? 6 + where.lanes : 3);
   const perLayer =
-    16 * args.hidden_size + 6 * args.intermediate_size + 2 * args.num_attention_heads * length;
+    16 * shape.hidden_size + 6 * shape.intermediate_size + 2 * shape.num_attention_heads * length;
   const tokens = Math.min(
     args.batch_size * length,
     where.lanes * Math.max(length, passTokens(args, where)),
   );
   return (
-    BASE_BYTES + 4 * (state + tokens * (args.num_hidden_layers * perLayer + 4 * args.vocab_size))
+    BASE_BYTES + 4 * (state + tokens * (shape.num_hidden_layers * perLayer + 4 * shape.vocab_size))
   );
 }
 
 /** Floating-point operations of a full forward and backward pass over one batch. */
 export function stepFlops(args: Args): number {
   const length = longestPrompt(args);
-  const attention = 2 * args.num_hidden_layers * args.num_attention_heads * args.head_dim * length;
-  return 6 * args.batch_size * length * (parameterCount(architectureOf(args)) + attention);
+  const { num_hidden_layers: layers, num_attention_heads: heads, head_dim: size } = shapeOf(args);
+  // LoRA needs no gradients of the weights themselves.
+  const perWeight = args.lora_rank === null ? 6 : 4;
+  return (
+    args.batch_size *
+    length *
+    (perWeight * parametersOf(args) + 12 * layers * heads * size * length)
+  );
 }
 
 export function hostBytes(): number {
@@ -49,11 +62,15 @@ export function gibibytes(bytes: number): number {
 }
 
 export function checkFits(args: Args, where: Where): void {
-  const parameters = parameterCount(architectureOf(args));
+  const parameters = parametersOf(args);
   // A GPU's own memory is unknown here, but a checkpoint passes through the host's.
   const needed = where.type === "GPU" ? 12 * parameters : trainingBytes(args, where);
   if (needed <= hostBytes()) return;
+  const remedy =
+    args.pretrained_model === null
+      ? "Lower hidden_size, intermediate_size, num_hidden_layers or n_examples."
+      : "Set lora_rank, lower n_examples or take a smaller model.";
   throw new LabError(
-    `Training ${parameters.toLocaleString("en")} parameters on prompts of ${longestPrompt(args)} tokens needs about ${gibibytes(needed)} GiB; this machine has ${gibibytes(hostBytes())}. Lower hidden_size, intermediate_size, num_hidden_layers or n_examples.`,
+    `Training ${parameters.toLocaleString("en")} parameters on prompts of ${longestPrompt(args)} tokens needs about ${gibibytes(needed)} GiB; this machine has ${gibibytes(hostBytes())}. ${remedy}`,
   );
 }

@@ -17,6 +17,8 @@ export interface Toolbox {
 
 export type ModelFamily = (args: Args, toolbox: Toolbox) => Architecture;
 
+const FAMILIES: Record<string, ModelFamily> = { llama, qwen2: llama };
+
 /** Makes `name` a value of the setting `model_type`. */
 export function registerModelFamily(
   name: string,
@@ -28,8 +30,8 @@ export function registerModelFamily(
 
 export function architectureOf(args: Args): Architecture {
   const name = args.model_type;
-  const built = findPlugin<ModelFamily>("model_type", name, { llama })(args, { tf, layers, llama });
-  if (name === "llama") return built;
+  const built = findPlugin("model_type", name, FAMILIES)(args, { tf, layers, llama });
+  if (Object.hasOwn(FAMILIES, name)) return built;
   // Under its own model_type, no other tool can mistake a variant's folder for a plain Llama's.
   const config = { ...built.config, architectures: undefined, model_type: name };
   return { ...built, config, forward: explained({ kind: "model_type", name }, built.forward) };

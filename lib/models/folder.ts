@@ -1,28 +1,33 @@
-/** A model as a Hugging Face folder: config.json and model.safetensors. */
-import { mkdirSync, writeFileSync } from "node:fs";
+/** A model as a Hugging Face folder: config.json, model.safetensors and any tokenizer. */
+import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Args } from "../config/args";
 import { LabError } from "../config/errors";
-import { readMapping } from "../files/read-mapping";
 import type { Settings } from "../config/schema";
-import { toJson, versioned, withoutVersion } from "../config/stored";
+import { toJson, versioned } from "../config/stored";
 import { specialTokens } from "../config/tokens";
-import { LLAMA_SETTINGS } from "./llama";
+import { fetchFor, type FetchOptions } from "./hub";
 import { Model } from "./model";
-import { readSafetensors, writeSafetensors } from "./safetensors";
+import { writeSafetensors } from "./safetensors";
+import { COMPANION_FILES, Source, WEIGHTS_FILE } from "./source";
 
-export const WEIGHTS_FILE = "model.safetensors";
-
-export function saveModel(model: Model, folder: string): void {
-  const { args, architecture } = model;
+function ownConfig({ args, architecture }: Model): object {
   const { bos, eos, pad } = specialTokens(args.vocab_size);
   // Left out, Hugging Face would take ordinary ids 1 and 2 for <bos> and <eos>.
   const marker = (id: number): number | null => (args.enable_special_tokens ? id : null);
-  const config = {
+  return {
     ...architecture.config,
     bos_token_id: marker(bos),
     eos_token_id: marker(eos),
     pad_token_id: marker(pad),
+  };
+}
+
+export function saveModel(model: Model, folder: string): void {
+  const { args, source } = model;
+  const config = {
+    ...(source?.config ?? ownConfig(model)),
+    dtype: undefined,
     torch_dtype: "float32",
     // With these the folder alone is enough to rebuild the world that the model was trained in.
     cot_icl_lab: args.given(),
@@ -30,39 +35,32 @@ export function saveModel(model: Model, folder: string): void {
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "config.json"), `${toJson(versioned(config), 2)}\n`);
   writeSafetensors(join(folder, WEIGHTS_FILE), model.weights());
+  for (const name of COMPANION_FILES)
+    if (source && existsSync(source.path(name)))
+      copyFileSync(source.path(name), join(folder, name));
 }
 
-/** Loads a folder that this lab saved, or a Llama that transformers saved, with `changes` to its settings. */
+/** Loads a folder that this lab or transformers saved, with `changes` to its settings. */
 export function loadModel(folder: string, changes: Settings = {}): Model {
-  const path = join(folder, "config.json");
-  const config = withoutVersion(readMapping(path), path);
-  const args = new Args({
-    ...((config.cot_icl_lab as Settings) ?? foreignSettings(config, path)),
-    ...changes,
-  });
-  const weights = readSafetensors(join(folder, WEIGHTS_FILE));
-  return new Model(args).setWeights(weights);
+  const source = new Source(folder);
+  const args = new Args({ ...(source.savedSettings() ?? source.modelSettings()), ...changes });
+  const weights = source.weights();
+  // A fine-tuned folder is whole: it needs nothing of the model that it started from.
+  return new Model(args, undefined, args.pretrained_model === null ? undefined : source).setWeights(
+    weights,
+  );
 }
 
-function foreignSettings(config: Record<string, unknown>, path: string): Settings {
-  if (config.attention_bias || config.mlp_bias || (config.hidden_act ?? "silu") !== "silu") {
+/** The untuned `pretrained_model` of these settings, which is downloaded if need be. */
+export async function loadPretrained(
+  settings: Args | Settings,
+  { signal }: Pick<FetchOptions, "signal"> = {},
+): Promise<Model> {
+  const args = new Args(settings);
+  if (args.pretrained_model === null)
     throw new LabError(
-      `${path} has biases or an activation other than silu, which this lab's Llama does not.`,
+      "The settings name no pretrained_model; a new model has to be trained first.",
     );
-  }
-  // transformers 5 moved rope_theta and rope_scaling into rope_parameters.
-  const { rope_theta = config.rope_theta ?? 10_000, ...scaling } = Object(
-    config.rope_parameters ?? config.rope_scaling,
-  );
-  const given = LLAMA_SETTINGS.filter((name) => config[name] != null).map((name) => [
-    name,
-    config[name],
-  ]);
-  return {
-    tie_word_embeddings: false,
-    ...Object.fromEntries(given),
-    model_type: config.model_type,
-    rope_theta,
-    rope_scaling: scaling.rope_type ? scaling : null,
-  };
+  await fetchFor(args, { signal });
+  return new Model(args).initialize();
 }

@@ -34,6 +34,14 @@ export function linear(weight: Tensor, x: Tensor): Tensor {
   }));
 }
 
+export function addBias(x: Tensor, bias: Tensor): Tensor {
+  return differentiable([x, bias], () => ({
+    value: tf.add(x, tf.expandDims(bias, 1)),
+    keep: [],
+    gradients: (dy) => [dy.clone(), tf.sum(dy, 1)],
+  }));
+}
+
 /** `gain · x / √(mean(x²) + epsilon)` */
 export function rmsNorm(gain: Tensor, x: Tensor, epsilon: number): Tensor {
   const column = tf.expandDims(gain, 1);

@@ -1,7 +1,8 @@
 /**
- * Hugging Face's Llama, under its own parameter names.
+ * Hugging Face's Llama and Qwen2, under their own parameter names.
  *
- * - RMSNorm before attention and before the MLP; no biases.
+ * - RMSNorm before attention and before the MLP.
+ * - Optional biases. Qwen2 is a Llama with biases on its queries, keys and values.
  * - Rotary positions in the rotate-half layout, with optional scaling.
  * - Grouped-query attention.
  * - A SwiGLU MLP.
@@ -17,7 +18,17 @@ import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
 import type { Architecture, Hooks, Parameter, Tokens } from "./architecture";
 import { causalAttention, causalAttentionInHalves } from "./attention";
-import { linear, lookup, rmsNorm, rotate, rotation, selectColumns, swiglu } from "./layers";
+import {
+  addBias,
+  linear,
+  lookup,
+  rmsNorm,
+  rotate,
+  rotation,
+  selectColumns,
+  swiglu,
+} from "./layers";
+import { attentionScale, ropeFrequencies } from "./rope";
 
 export const LLAMA_SETTINGS = [
   "vocab_size",
@@ -31,21 +42,24 @@ export const LLAMA_SETTINGS = [
   "rope_scaling",
   "max_position_embeddings",
   "rms_norm_eps",
+  "attention_bias",
+  "mlp_bias",
   "tie_word_embeddings",
   "initializer_range",
 ] as const;
 
-export type LlamaConfig = Pick<Args, (typeof LLAMA_SETTINGS)[number]>;
+export type LlamaConfig = Pick<Args, (typeof LLAMA_SETTINGS)[number]> & { model_type?: string };
 
 const EMBEDDINGS = "model.embed_tokens.weight";
 
 export function llama(config: LlamaConfig): Architecture {
+  const isQwen = config.model_type === "qwen2";
   return {
-    parameters: parameters(config),
+    parameters: parameters(config, isQwen),
     embeddings: EMBEDDINGS,
     config: {
-      architectures: ["LlamaForCausalLM"],
-      model_type: "llama",
+      architectures: [isQwen ? "Qwen2ForCausalLM" : "LlamaForCausalLM"],
+      model_type: isQwen ? "qwen2" : "llama",
       hidden_act: "silu",
       ...Object.fromEntries(LLAMA_SETTINGS.map((name) => [name, config[name]])),
     },
@@ -53,7 +67,7 @@ export function llama(config: LlamaConfig): Architecture {
   };
 }
 
-function parameters(config: LlamaConfig): Record<string, Parameter> {
+function parameters(config: LlamaConfig, isQwen: boolean): Record<string, Parameter> {
   const { hidden_size: hidden, intermediate_size: inner, vocab_size: vocabulary } = config;
   const queries = config.num_attention_heads * config.head_dim;
   const keys = config.num_key_value_heads * config.head_dim;
@@ -75,11 +89,19 @@ function parameters(config: LlamaConfig): Record<string, Parameter> {
     "mlp.up_proj": matrix(inner, hidden),
     "mlp.down_proj": matrix(hidden, inner),
   };
+  const hasBias = (name: string): boolean =>
+    isQwen
+      ? /[qkv]_proj/.test(name)
+      : (config.attention_bias && name.startsWith("self_attn.")) ||
+        (config.mlp_bias && name.startsWith("mlp."));
 
   const all: Record<string, Parameter> = { [EMBEDDINGS]: table };
   for (let layer = 0; layer < config.num_hidden_layers; layer++) {
-    for (const [name, parameter] of Object.entries(block))
+    for (const [name, parameter] of Object.entries(block)) {
       all[`model.layers.${layer}.${name}.weight`] = parameter;
+      if (hasBias(name))
+        all[`model.layers.${layer}.${name}.bias`] = { shape: [parameter.shape[0]], init: "zeros" };
+    }
   }
   all["model.norm.weight"] = gain;
   if (!config.tie_word_embeddings) all["lm_head.weight"] = table;
@@ -104,8 +126,9 @@ function forward(
 
   const frequencies = ropeFrequencies(config);
   const keyRotation = rotation(frequencies, tokens.positions);
-  // Attention's 1/√S comes free with the rotation.
-  let queryRotation = rotation(frequencies, tokens.positions, S ** -0.5);
+  // Attention's scale comes free with the rotation.
+  const scale = attentionScale(config);
+  let queryRotation = rotation(frequencies, tokens.positions, scale);
 
   const keyPositions = tf.reshape(
     hooks.remember("positions", tf.reshape(tokens.positions, [1, B, 1, T])),
@@ -129,54 +152,33 @@ function forward(
 
   for (let layer = 0; layer < config.num_hidden_layers; layer++) {
     const weight = (name: string): tf.Tensor => weights[`model.layers.${layer}.${name}.weight`];
+    const project = (name: string, input: tf.Tensor): tf.Tensor => {
+      const path = `model.layers.${layer}.${name}`;
+      const product = hooks.linear?.(`${path}.weight`, input) ?? linear(weight(name), input);
+      const bias = weights[`${path}.bias`];
+      return bias ? addBias(product, bias) : product;
+    };
 
     let normed = rmsNorm(weight("input_layernorm"), x, epsilon);
-    const k = cached(
-      `keys.${layer}`,
-      rotate(linear(weight("self_attn.k_proj"), normed), H, keyRotation),
-    );
-    const v = cached(`values.${layer}`, linear(weight("self_attn.v_proj"), normed));
+    const k = cached(`keys.${layer}`, rotate(project("self_attn.k_proj", normed), H, keyRotation));
+    const v = cached(`values.${layer}`, project("self_attn.v_proj", normed));
 
     if (layer === config.num_hidden_layers - 1) {
       x = selectColumns(x, wanted); // [D, B·Q]
       normed = rmsNorm(weight("input_layernorm"), x, epsilon);
       const positions = tf.reshape(lookup(tf.reshape(tokens.positions, [-1, 1]), wanted), [B, -1]);
-      queryRotation = rotation(frequencies, positions, S ** -0.5);
+      queryRotation = rotation(frequencies, positions, scale);
       attention = causalAttention(positions, keyPositions, G);
     }
-    const q = splitHeads(
-      rotate(linear(weight("self_attn.q_proj"), normed), heads, queryRotation),
-      G,
-    );
+    const q = splitHeads(rotate(project("self_attn.q_proj", normed), heads, queryRotation), G);
     const attended = attention(q, k, v, (shares) => hooks.attention?.(layer, shares));
-    x = tf.add(x, linear(weight("self_attn.o_proj"), mergeHeads(attended)));
+    x = tf.add(x, project("self_attn.o_proj", mergeHeads(attended)));
 
     normed = rmsNorm(weight("post_attention_layernorm"), x, epsilon);
-    const inner = swiglu(
-      linear(weight("mlp.gate_proj"), normed),
-      linear(weight("mlp.up_proj"), normed),
-    );
-    x = tf.add(x, linear(weight("mlp.down_proj"), inner));
+    const inner = swiglu(project("mlp.gate_proj", normed), project("mlp.up_proj", normed));
+    x = tf.add(x, project("mlp.down_proj", inner));
   }
 
   const head = weights[config.tie_word_embeddings ? EMBEDDINGS : "lm_head.weight"];
   return linear(head, rmsNorm(weights["model.norm.weight"], x, epsilon));
-}
-
-/** Radians per position for each pair of a head's features. */
-function ropeFrequencies({
-  head_dim: size,
-  rope_theta: theta,
-  rope_scaling: scaling,
-}: LlamaConfig): number[] {
-  return Array.from({ length: size / 2 }, (_, pair) => {
-    const frequency = theta ** ((-2 * pair) / size);
-    if (scaling === null || scaling.rope_type === "default") return frequency;
-    if (scaling.rope_type === "linear") return frequency / scaling.factor;
-    // llama3 slows the slow pairs by `factor`, keeps the fast ones, and blends those in between.
-    const turns = (scaling.original_max_position_embeddings * frequency) / (2 * Math.PI);
-    const { low_freq_factor: low, high_freq_factor: high } = scaling;
-    const kept = turns <= low ? 0 : Math.min(1, (turns - low) / (high - low));
-    return frequency * (kept + (1 - kept) / scaling.factor);
-  });
 }

@@ -28,23 +28,32 @@ import {
 } from "./batches";
 import { passTokens } from "./costs";
 import { architectureOf } from "./families";
+import { shapeOf, sourceOf } from "./hub";
 import { crossEntropy } from "./layers";
+import type { Source } from "./source";
 
 export type Shapes = Record<string, { shape: number[] }>;
 
 /** A model with its weights on the device. Call `dispose` when done with it. */
 export class Model {
+  /** The model settings, such as `hidden_size`: a pretrained model's own, or else those of `args`. */
+  readonly shape: Args;
   readonly architecture: Architecture;
   readonly program: Program;
   /** Tokens per forward pass. */
   readonly passTokens: number;
 
-  /** `extraFunctions` are compiled with the model's own, and so can change its weights. */
+  /**
+   * `extraFunctions` are compiled with the model's own, and so can change its weights. `source` is
+   * the folder with a pretrained model's shape and tokenizer.
+   */
   constructor(
     readonly args: Args,
     extraFunctions?: (architecture: Architecture) => Functions,
+    readonly source: Source | undefined = sourceOf(args),
   ) {
-    this.architecture = architectureOf(args);
+    this.shape = shapeOf(args, source);
+    this.architecture = architectureOf(this.shape);
     const functions = {
       ...inferenceFunctions(this.architecture),
       ...extraFunctions?.(this.architecture),
@@ -63,9 +72,14 @@ export class Model {
     return this;
   }
 
-  /** The seed's initial weights. */
+  /** The pretrained weights, or else the seed's. */
   initialize(): this {
-    return this.setWeights(initialWeights(this.architecture, this.args));
+    const { args, source, shape } = this;
+    return this.setWeights(
+      source && args.pretrained_weights
+        ? source.weights()
+        : randomWeights(this.architecture, args.seed, shape.initializer_range),
+    );
   }
 
   /**
@@ -107,19 +121,19 @@ export function checkShapes(arrays: Shapes, expected: Shapes): void {
   }
 }
 
-function initialWeights(
-  { parameters }: Architecture,
-  { seed, initializer_range }: Args,
-): FloatArrays {
+export function randomNormal(shape: number[], deviation: number, random: Random): tf.Tensor {
+  return tf.mul(raw.seededNormal(shape, [random.below(2 ** 31), random.below(2 ** 31)]), deviation);
+}
+
+function randomWeights({ parameters }: Architecture, seed: number, deviation: number): FloatArrays {
   backend();
   const random = new Random("weights", seed);
   return mapValues(parameters, ({ shape, init }) => {
-    const words: [number, number] = [random.below(2 ** 31), random.below(2 ** 31)];
-    const tensor = tf.tidy(() =>
-      init === "normal"
-        ? tf.mul(raw.seededNormal(shape, words), initializer_range)
-        : tf.fill(shape, Number(init === "ones"), "float32"),
-    );
+    const tensor = tf.tidy(() => {
+      // Drawn for every parameter, so that each has a fixed place in the stream.
+      const normal = randomNormal(shape, deviation, random);
+      return init === "normal" ? normal : tf.fill(shape, Number(init === "ones"), "float32");
+    });
     const values = toHost(tensor);
     tensor.dispose();
     return values;

@@ -34,7 +34,28 @@ export function writeSafetensors(path: string, tensors: FloatArrays): void {
   }
 }
 
-/** Reads float32 and bfloat16 tensors, both as float32. */
+/** The float32 bits of each 16-bit value. */
+const WIDENINGS: Record<string, (half: number) => number> = {
+  BF16: (half) => half << 16,
+  F16(half) {
+    const [exponent, fraction] = [(half >> 10) & 31, half & 1023];
+    const finite = exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24;
+    const size = exponent < 31 ? finite : fraction ? NaN : Infinity;
+    return new Uint32Array(Float32Array.of(half >> 15 ? -size : size).buffer)[0];
+  },
+};
+const wideningTables: Record<string, Uint32Array> = {};
+
+function widened(halves: Uint16Array, dtype: string): Float32Array {
+  const table = (wideningTables[dtype] ??= new Uint32Array(2 ** 16).map((_, half) =>
+    WIDENINGS[dtype](half),
+  ));
+  const bits = new Uint32Array(halves.length);
+  for (let i = 0; i < bits.length; i++) bits[i] = table[halves[i]];
+  return new Float32Array(bits.buffer);
+}
+
+/** Reads float32, bfloat16 and float16 tensors, all as float32. */
 export function readSafetensors(path: string): FloatArrays {
   const file = openSync(path, "r");
   const size = fstatSync(file).size;
@@ -56,15 +77,8 @@ export function readSafetensors(path: string): FloatArrays {
     return mapValues(entries, ({ dtype, shape, data_offsets: [start, end] }, name) => {
       const bytes = read(dataStart + start, dataStart + end);
       if (dtype === "F32") return { shape, values: new Float32Array(bytes) };
-      // A bfloat16 is the upper half of a float32.
-      if (dtype === "BF16")
-        return {
-          shape,
-          values: new Float32Array(
-            new Uint32Array(new Uint16Array(bytes)).map((half) => half << 16).buffer,
-          ),
-        };
-      throw new LabError(`${path}: ${name} has type ${dtype}; it must be F32 or BF16.`);
+      if (dtype in WIDENINGS) return { shape, values: widened(new Uint16Array(bytes), dtype) };
+      throw new LabError(`${path}: ${name} has type ${dtype}; it must be F32, BF16 or F16.`);
     });
   } finally {
     closeSync(file);

@@ -33,7 +33,7 @@ export class TokenizedDataset extends Dataset<Item> {
     super(settings, split);
     if (this.args.task !== "tokens") {
       throw new LabError(
-        `task is ${quote(this.args.task)}; a model of this lab reads only "tokens". Use WordDataset, or cot-icl generate, to export words.`,
+        `task is ${quote(this.args.task)}; this works on "tokens" only. WordDataset gives the words.`,
       );
     }
     this.world = new World(this.args);

@@ -31,8 +31,15 @@ export function dropChains(item: Item, tokens: SpecialTokens, drop: Drop): Item 
   });
 }
 
+/** Which demonstrations still show their chains after a drop. */
+export function shownAfter(shows: boolean[], drop: Drop): boolean[] {
+  const shown = range(shows.length).filter((i) => shows[i]);
+  const dropped = new Set(chooseSpans(shown.length, drop).map((span) => shown[span]));
+  return shows.map((isShown, i) => isShown && !dropped.has(i));
+}
+
 /** Which of `total` think spans a drop removes. */
-export function chooseSpans(
+function chooseSpans(
   total: number,
   { count, order = "random", random = new Random("drop") }: Drop,
 ): number[] {

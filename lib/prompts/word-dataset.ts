@@ -21,10 +21,31 @@ const SYSTEM_MESSAGE =
   "conversation, builds new words from them step by step, and its last word is the answer. Work " +
   "the procedure out from the examples. You may write the steps first. Put the answer in \\boxed{}.";
 
+/** How the two parts of a reply begin. */
+export const OPENINGS = { think: "<|im_start|>think\n", answer: "<|im_start|>final answer\n" };
+
 function reply({ chain_words: chain }: WordExample, showsChain: boolean): string {
-  const answer = `<|im_start|>final answer\n\\boxed{${chain[chain.length - 1]}}`;
+  const answer = `${OPENINGS.answer}\\boxed{${chain[chain.length - 1]}}`;
   const steps = chain.slice(0, -1).map((word, i) => `Step ${i + 1}: ${word}\n`);
-  return showsChain ? `<|im_start|>think\n${steps.join("")}${answer}` : answer;
+  return showsChain ? `${OPENINGS.think}${steps.join("")}${answer}` : answer;
+}
+
+export function conversation(examples: WordExample[], showsChain: boolean[]): ChatMessage[] {
+  const turns = examples.flatMap((example, i): ChatMessage[] => [
+    { role: "user", content: `Words: ${example.input_words.join(", ")}\nWhat is the answer?` },
+    { role: "assistant", content: reply(example, showsChain[i]) },
+  ]);
+  return [{ role: "system", content: SYSTEM_MESSAGE }, ...turns];
+}
+
+/** The steps of a reply, and what its last box holds. Models like to put a word in `\text{}`. */
+export function readReply(text: string): { steps: string[]; answer: string | null } {
+  const boxes = [...text.matchAll(/\\boxed\{(?:\\text\{([^{}]*)\}|([^{}]*))\}/g)];
+  const [, wrapped, bare] = boxes.pop() ?? [];
+  return {
+    steps: [...text.matchAll(/Step \d+: *([^\s<]*)/g)].map(([, word]) => word),
+    answer: (wrapped ?? bare)?.trim() || null,
+  };
 }
 
 /** The word task. It has the DAGs and the coins of the token task with the same settings. */
@@ -38,13 +59,9 @@ export class WordDataset extends Dataset<ChatItem> {
   get(index: number): ChatItem {
     const { adj_list, examples } = drawWordTask(this.structures, index);
     const coins = this.mixture.coins(index, examples.length);
-    const turns = examples.flatMap((example, i): ChatMessage[] => [
-      { role: "user", content: `Words: ${example.input_words.join(", ")}\nWhat is the answer?` },
-      { role: "assistant", content: reply(example, coins[i]) },
-    ]);
     const shown = coins.filter(Boolean).length;
     return {
-      messages: [{ role: "system", content: SYSTEM_MESSAGE }, ...turns],
+      messages: conversation(examples, coins),
       answer: examples[examples.length - 1].chain_words[adj_list.length - 1],
       adj_list,
       num_cot_examples: shown,

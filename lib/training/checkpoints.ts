@@ -3,8 +3,9 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LabError, messageOf } from "../config/errors";
 import { toJson, versioned, withoutVersion } from "../config/stored";
-import { saveModel, WEIGHTS_FILE } from "../models/folder";
+import { saveModel } from "../models/folder";
 import { readSafetensors, writeSafetensors } from "../models/safetensors";
+import { WEIGHTS_FILE } from "../models/source";
 import { removeFolder, writeFolder } from "../files/atomic";
 import type { Trainer } from "./trainer";
 

@@ -5,7 +5,8 @@
 import type { Args } from "../config/args";
 import { LabError } from "../config/errors";
 import type { Ranks } from "../engine/mpi";
-import { TokenizedDataset } from "../prompts/tokenized-dataset";
+import { fetchFor } from "../models/hub";
+import { itemsOf } from "../models/items";
 import { runKey } from "./identity";
 import { batchAt, type Team } from "./loop";
 import { RankTrainer } from "./rank-trainer";
@@ -53,8 +54,9 @@ export async function lead<T>(
 /** The part of every other rank. It returns when rank 0 has finished the run. */
 export async function follow(args: Args, ranks: Ranks): Promise<void> {
   checkSameRun(args, ranks);
-  const dataset = new TokenizedDataset(args);
+  await fetchFor(args);
   const trainer = new RankTrainer(args, ranks);
+  const dataset = itemsOf(trainer.model, "train");
   trainer.model.initialize();
   for (let taken; (taken = fromFirstRank(ranks)) !== FINISHED;) {
     trainer.synchronize();

@@ -5,6 +5,8 @@ import { Args } from "../config/args";
 import { quote } from "../config/errors";
 import { SETTING_GROUPS } from "../config/schema";
 import { toJson } from "../config/stored";
+import { isFolder } from "../models/hub";
+import { Source } from "../models/source";
 
 /** Rises when the same settings come to mean other data or another training, a changed default included. */
 const RESULTS_VERSION = 1;
@@ -36,7 +38,15 @@ export function identityOf(args: Args): Identity {
   const plugins = args
     .plugins()
     .map((plugin) => [`the code of ${plugin.kind} ${plugin.name}`, hashOf(plugin)]);
-  return { results_version: RESULTS_VERSION, ...Object.fromEntries([...settings, ...plugins]) };
+  // A folder is known by what it holds: it may move, and another model may take its place.
+  const base = args.pretrained_model;
+  const contents = base !== null &&
+    isFolder(base) && { pretrained_model: `files ${new Source(base).fingerprint()}` };
+  return {
+    results_version: RESULTS_VERSION,
+    ...Object.fromEntries([...settings, ...plugins]),
+    ...contents,
+  };
 }
 
 export function runKey(args: Args): string {

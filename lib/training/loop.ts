@@ -1,8 +1,8 @@
 import { LabError } from "../config/errors";
 import { range } from "../generators/random";
+import type { Labelled } from "../models/batches";
+import { itemsOf, type Items } from "../models/items";
 import type { Model } from "../models/model";
-import type { Item } from "../prompts/item";
-import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import type { Metrics, Progress } from "./checkpoints";
 import { learningRate } from "./optimizers";
 import type { Run } from "./run";
@@ -26,7 +26,7 @@ export interface LoopHooks {
 }
 
 /** One rank's prompts of step `step`, counted from 1. An epoch's last batch may be short. */
-export function batchAt(dataset: TokenizedDataset, step: number, rank = 0, ranks = 1): Item[] {
+export function batchAt(dataset: Items, step: number, rank = 0, ranks = 1): Labelled[] {
   const size = dataset.args.batch_size;
   const start = ((step - 1) % Math.ceil(dataset.length / size)) * size;
   return range(Math.min(size, dataset.length - start))
@@ -36,7 +36,6 @@ export function batchAt(dataset: TokenizedDataset, step: number, rank = 0, ranks
 
 /** Trains from the newest checkpoint to the end. The caller holds the run's lock. */
 export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
-  const dataset = new TokenizedDataset(run.args);
   const trainer = hooks.team?.createTrainer() ?? new Trainer(run.args);
   try {
     const restored = run.checkpoints.restore(trainer);
@@ -45,7 +44,7 @@ export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
     run.begin(progress.metrics);
     hooks.team?.start(progress.step);
     try {
-      await takeSteps(run, trainer, dataset, progress, hooks);
+      await takeSteps(run, trainer, progress, hooks);
     } catch (error) {
       if (error === hooks.signal?.reason && progress.step > 0)
         run.checkpoints.save(trainer, progress);
@@ -60,11 +59,11 @@ export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
 async function takeSteps(
   run: Run,
   trainer: Trainer,
-  dataset: TokenizedDataset,
   progress: Progress,
   hooks: LoopHooks,
 ): Promise<void> {
   const { args } = run;
+  const dataset = itemsOf(trainer.model, "train");
   const total = totalSteps(args);
   const isDue = (interval: number): boolean =>
     progress.step > 0 && (progress.step % interval === 0 || progress.step === total);

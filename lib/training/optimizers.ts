@@ -41,7 +41,7 @@ export class Optimizer {
 
   constructor(
     private readonly args: Args,
-    private readonly parameters: Record<string, Parameter>,
+    readonly parameters: Record<string, Parameter>,
   ) {
     for (const [name, { shape }] of Object.entries(parameters)) {
       const slots = this.usesMuon(name) ? ["momentum"] : ["exp_avg", "exp_avg_sq"];

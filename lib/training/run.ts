@@ -6,10 +6,11 @@ import { readMapping } from "../files/read-mapping";
 import { toJson, versioned, withoutVersion } from "../config/stored";
 import { loadModel, saveModel } from "../models/folder";
 import type { Model } from "../models/model";
+import { Source } from "../models/source";
 import { Checkpoints, type Metrics } from "./checkpoints";
 import { writeFolder, writeWhole, writing } from "../files/atomic";
 import { LOCK_FILE } from "../files/lock";
-import { differences, identityOf } from "./identity";
+import { differences, identityOf, type Identity } from "./identity";
 
 const IDENTITY_FILE = "identity.json";
 
@@ -30,7 +31,8 @@ export class Run {
     if (!existsSync(path))
       throw new LabError(`${folder} is not a run folder: it has no args.json.`);
     const run = new Run(folder, new Args(readMapping(path)));
-    run.checkOwnership();
+    // Its models are whole, so the folder that it started from may be gone.
+    run.checkOwnership({ pretrained_model: undefined });
     return run;
   }
 
@@ -51,21 +53,34 @@ export class Run {
 
   /** The model at a checkpoint; by default the final one or, in an unfinished run, the newest. */
   model(step?: number): Model {
-    if (step === undefined && this.isFinished()) return loadModel(this.path("final_model"));
+    return loadModel(this.modelFolder(step));
+  }
+
+  /** The folder with a fine-tuned model's shape and tokenizer. */
+  source(step?: number): Source | undefined {
+    const folder = this.modelFolder(step);
+    return this.args.pretrained_model === null ? undefined : new Source(folder);
+  }
+
+  private modelFolder(step?: number): string {
+    if (step === undefined && this.isFinished()) return this.path("final_model");
     const steps = this.checkpoints.steps();
     const chosen = step ?? steps[steps.length - 1];
     if (steps.length === 0) throw new LabError(`${this.folder} has no checkpoint yet.`);
     if (!steps.includes(chosen))
       throw new LabError(`checkpoint is ${step}; ${this.folder} has ${steps.join(", ")}.`);
-    return loadModel(this.checkpoints.path(chosen));
+    return this.checkpoints.path(chosen);
   }
 
   /** Refuses a folder that holds anything but this run. */
-  checkOwnership(): void {
+  checkOwnership(ignored: Identity = {}): void {
     const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
     if (names.includes(IDENTITY_FILE)) {
       const path = this.path(IDENTITY_FILE);
-      const found = differences(withoutVersion(readMapping(path), path), identityOf(this.args));
+      const found = differences(
+        { ...withoutVersion(readMapping(path), path), ...ignored },
+        { ...identityOf(this.args), ...ignored },
+      );
       if (found.length > 0)
         throw new LabError(`${this.folder} holds a different run: ${found.join("; ")}.`);
     } else if (names.some((name) => name !== LOCK_FILE && !name.startsWith(IDENTITY_FILE))) {
@@ -76,7 +91,7 @@ export class Run {
   /** Makes the folder this run's, with the metrics of the checkpoint that it goes on from. */
   begin(metrics: Metrics[]): void {
     writeWhole(this.path(IDENTITY_FILE), `${toJson(versioned(identityOf(this.args)), 2)}\n`);
-    writeWhole(this.path("args.json"), `${toJson(versioned({ ...this.args }), 2)}\n`);
+    writeWhole(this.path("args.json"), `${toJson(versioned(this.args.inEffect()), 2)}\n`);
     writeWhole(this.path("metrics.jsonl"), metrics.map(metricsLine).join(""));
   }
 

@@ -12,6 +12,7 @@ import { checkFits } from "../models/costs";
 import { crossEntropy } from "../models/layers";
 import { checkShapes, Model, readAll, transferFunctions, type Shapes } from "../models/model";
 import { GradientSums } from "./gradient-sums";
+import { Lora } from "./lora";
 import { Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
 
 export interface StepResult {
@@ -39,9 +40,13 @@ export class Trainer {
   ) {
     checkFits(args, device());
     this.model = new Model(args, (architecture) => {
-      const optimizer = new Optimizer(args, architecture.parameters);
-      this.stateShapes = optimizer.state;
-      return trainingFunctions(args, architecture, optimizer, settableGradients);
+      const lora = args.lora_rank === null ? undefined : new Lora(args, architecture);
+      const optimizer = new Optimizer(args, lora?.adapters ?? architecture.parameters);
+      this.stateShapes = { ...optimizer.state, ...lora?.adapters };
+      return {
+        ...transferFunctions("State", this.stateShapes),
+        ...trainingFunctions(args, architecture, optimizer, settableGradients, lora),
+      };
     });
     this.model.program.run("reset");
   }
@@ -72,6 +77,7 @@ export class Trainer {
     return this.model.program.run("getGradients")[0];
   }
 
+  /** With LoRA it includes the adapters. */
   optimizerState(): FloatArrays {
     return this.model.program.run("getState")[0];
   }
@@ -87,8 +93,9 @@ function trainingFunctions(
   architecture: Architecture,
   optimizer: Optimizer,
   settableGradients: boolean,
+  lora?: Lora,
 ): Functions {
-  const { parameters } = architecture;
+  const { parameters } = optimizer;
   const names = Object.keys(parameters);
   const sums = (variables: Variables): GradientSums => new GradientSums(variables, parameters);
   const named = (tensors: tf.Tensor[]): Tensors =>
@@ -102,7 +109,6 @@ function trainingFunctions(
   };
 
   return {
-    ...transferFunctions("State", optimizer.state),
     ...(settableGradients && { setGradients }),
     getGradients: {
       // The zeros give an empty sum its full shape.
@@ -116,6 +122,7 @@ function trainingFunctions(
         sums(variables).clear();
         for (const [name, { shape }] of Object.entries(optimizer.state))
           variables.shared(name, shape).assignZeros();
+        lora?.reset(variables);
       },
     },
     accumulate: {
@@ -123,12 +130,11 @@ function trainingFunctions(
       perLane: true,
       bfloat16: args.precision === "bfloat16",
       body(inputs, variables) {
-        const losses = (...weights: tf.Tensor[]): tf.Tensor => {
-          const logits = architecture.forward(
-            named(weights),
-            inputs as unknown as Tokens,
-            NO_CACHE,
-          );
+        const frozen = lora && readAll(variables, architecture.parameters);
+        const losses = (...trained: tf.Tensor[]): tf.Tensor => {
+          const weights = frozen ?? named(trained);
+          const hooks = { ...NO_CACHE, linear: lora?.linear(weights, named(trained)) };
+          const logits = architecture.forward(weights, inputs as unknown as Tokens, hooks);
           return crossEntropy(logits, tf.reshape(inputs.targets, [-1]));
         };
         const shares = tf.reshape(inputs.shares, [-1]);
@@ -150,11 +156,10 @@ function trainingFunctions(
         const limit = args.max_grad_norm;
         const factor =
           limit === null ? undefined : tf.minimum(tf.div(limit, tf.add(norm, 1e-6)), 1);
-        optimizer.update(
-          variables,
-          factor ? mapValues(whole, (gradient) => tf.mul(gradient, factor)) : whole,
-          scalars,
-        );
+        const clipped = factor ? mapValues(whole, (gradient) => tf.mul(gradient, factor)) : whole;
+        const update = (): void => optimizer.update(variables, clipped, scalars);
+        if (lora) lora.merging(variables, update);
+        else update();
         sums(variables).clear();
         return { norm };
       },

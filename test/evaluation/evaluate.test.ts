@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Args, evaluate, predictions, specialTokens, TokenizedDataset, toRows } from "cot-icl-lab";
 import { evaluateRows, evaluationLoss } from "cot-icl-lab/dist/evaluation/evaluate.js";
 import { Tally } from "cot-icl-lab/dist/evaluation/tally.js";
+import { tokenReader } from "cot-icl-lab/dist/evaluation/token-exam.js";
 import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
 import { mean } from "simple-statistics";
 import { assertClose, scratch, TINY } from "../helpers.ts";
@@ -14,8 +15,13 @@ describe("scoring replies", () => {
     answer_end: close,
     eos,
   } = specialTokens(21);
-  const question = { query: { input_tokens: [0, 0], chain_tokens: [3, 7] } };
-  const reply = (...tokens) => ({ tokens, losses: tokens.map((_, step) => [step, 10 * step]) });
+  const chain = [3, 7];
+  const reply = (...tokens) =>
+    tokenReader(new Args(TINY))({
+      tokens,
+      length: tokens.length,
+      losses: tokens.map((_, step) => [step, 10 * step]),
+    });
 
   it("counts any reply that does not end <ans> y </ans> <eos> as wrong", () => {
     const tally = new Tally(new Args(TINY));
@@ -26,7 +32,7 @@ describe("scoring replies", () => {
       reply(open, 6, close, eos),
     ];
     assert.deepEqual(
-      replies.map((each) => tally.add(question, [each])),
+      replies.map((each) => tally.add(chain, [each])),
       [7, 7, null, 6],
     );
     assert.deepEqual(tally.metrics(), {
@@ -50,7 +56,7 @@ describe("scoring replies", () => {
   it("gives malformed replies no vote", () => {
     const malformed = reply(open, 6, eos);
     assert.equal(
-      new Tally(new Args(TINY)).add(question, [
+      new Tally(new Args(TINY)).add(chain, [
         malformed,
         malformed,
         malformed,

@@ -1,0 +1,63 @@
+/** What evaluation needs of a task, be it tokens or words. */
+import type { Args } from "../config/args";
+import type { Structures } from "../generators/structure";
+import type { Reply } from "../models/generation";
+import type { Bounds } from "./bounds";
+import type { Mode } from "./plan";
+
+/** A token of the task, or a word. */
+export type Value = number | string;
+
+/** The model's own ids and, for words, the text that they spell. */
+export interface Passage {
+  ids: number[];
+  text?: string;
+}
+
+export interface Problem {
+  index: number;
+  prompt: Passage;
+  /** The true steps, then the answer. */
+  chain: Value[];
+  maxTokens: number;
+  /** The chain in the model's ids, if each of its values is one token. */
+  watched?: number[];
+}
+
+/** A reply from a model at hand, or from a server, which gives no losses and may give only text. */
+export interface Written extends Partial<Reply> {
+  text?: string;
+  length: number;
+}
+
+export interface Part {
+  value: Value;
+  /** Of each true chain value, where this part was written. */
+  losses?: number[];
+}
+
+export interface Reading {
+  steps: Part[];
+  /** Null if the reply is malformed. */
+  answer: Part | null;
+  length: number;
+  /** The reply as predictions show it. */
+  shown: number[] | string;
+}
+
+/** The evaluation prompts of one context. Dropping one more chain keeps the earlier ones dropped. */
+export interface Exam {
+  args: Args;
+  structures: Structures;
+  stopToken?: number;
+  /** How each mode begins the reply. */
+  openings: Record<Mode, Passage>;
+  problem(index: number): Problem;
+  read(reply: Written): Reading;
+  bounds(signal?: AbortSignal): Promise<Bounds>;
+}
+
+/** Whether a reply marks its parts and its end, and so can be steered, and be malformed. */
+export function hasMarkers(args: Args): boolean {
+  return args.enable_special_tokens || args.task === "words";
+}

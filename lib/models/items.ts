@@ -1,0 +1,62 @@
+/** A task's prompts in the token ids of the model that will read them. */
+import type { Args } from "../config/args";
+import { LabError } from "../config/errors";
+import { idOffset } from "../config/tokens";
+import type { Split } from "../generators/structure";
+import type { Chat } from "../prompts/chat";
+import { TokenizedDataset } from "../prompts/tokenized-dataset";
+import { offsetTokens } from "../prompts/transformations";
+import { WordDataset } from "../prompts/word-dataset";
+import type { Labelled } from "./batches";
+import { shapeOf } from "./hub";
+import type { Source } from "./source";
+
+/** A model as far as its prompts are concerned. */
+export interface Reader {
+  args: Args;
+  source?: Source;
+}
+
+export interface Items {
+  args: Args;
+  length: number;
+  get(index: number): Labelled;
+}
+
+export function chatOf({ source }: Reader): Chat {
+  if (source) return source.chat();
+  throw new LabError('task is "words", which needs a tokenizer: set pretrained_model.');
+}
+
+/** Gives a check that refuses a prompt which the model cannot hold. */
+export function promptCheck({ args, source }: Reader): (ids: number[]) => void {
+  const { vocab_size: vocabulary, max_position_embeddings: context } = shapeOf(args, source);
+  if (args.task === "tokens" && idOffset(args) + args.vocab_size > vocabulary) {
+    throw new LabError(
+      `token_offset and vocab_size add up to ${idOffset(args) + args.vocab_size}; the model has ${vocabulary} tokens.`,
+    );
+  }
+  return ({ length }) => {
+    if (source && length > context)
+      throw new LabError(
+        `A prompt has ${length} tokens; the model reads at most ${context}. Lower n_examples.`,
+      );
+  };
+}
+
+export function itemsOf(reader: Reader, split: Split): Items {
+  const { args } = reader;
+  if (args.task === "tokens" && !reader.source) return new TokenizedDataset(args, split);
+  const check = promptCheck(reader);
+  const dataset = new (args.task === "words" ? WordDataset : TokenizedDataset)(args, split);
+  const get = (index: number): Labelled => {
+    const item = dataset.get(index);
+    const labelled =
+      "messages" in item
+        ? chatOf(reader).labelled(item.messages)
+        : offsetTokens(item, idOffset(args));
+    check(labelled.input_ids);
+    return labelled;
+  };
+  return { args, length: dataset.length, get };
+}
