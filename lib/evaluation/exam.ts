@@ -22,6 +22,8 @@ export interface Problem {
   maxTokens: number;
   /** The chain in the model's ids, if each of its values is one token. */
   watched?: number[];
+  /** The true replies, with and without the chain, in the model's ids. */
+  guesses: number[][];
 }
 
 /** A reply from a model at hand, or from a server, which gives no losses and may give only text. */

@@ -16,8 +16,8 @@ export interface Question {
   prompt: number[];
   demonstrations: Demonstration[];
   query: Example;
-  /** The length of the true reply. */
-  replyLength: number;
+  /** The true reply. */
+  reply: number[];
 }
 
 export function answerOf({ chain_tokens: chain }: Example): number {
@@ -58,7 +58,7 @@ export class Questions {
       prompt: input_ids,
       demonstrations,
       query: examples[examples.length - 1],
-      replyLength: last_example_cot.length,
+      reply: last_example_cot,
     };
   }
 

@@ -27,15 +27,18 @@ export function localRespondent(model: Model): Respondent {
     args: model.args,
     source: model.source,
     async respond(asked, stopToken, signal) {
-      const requests = asked.map(({ problem: { prompt, watched, maxTokens }, attempts }) => ({
-        prompt: prompt.ids,
-        watched,
-        branches: attempts.map(({ opening, sampling }) => ({
-          forced: opening.ids,
-          maxTokens,
-          sampling,
-        })),
-      }));
+      const requests = asked.map(
+        ({ problem: { prompt, watched, guesses, maxTokens }, attempts }) => ({
+          prompt: prompt.ids,
+          watched,
+          guesses,
+          branches: attempts.map(({ opening, sampling }) => ({
+            forced: opening.ids,
+            maxTokens,
+            sampling,
+          })),
+        }),
+      );
       const replies = await generate(model, requests, { stopToken, signal });
       return replies.map((own) =>
         own.map(({ tokens, losses }) => ({ tokens, losses, length: tokens.length })),

@@ -8,6 +8,9 @@ import type { Exam, Part, Reading, Written } from "./exam";
 import type { Context } from "./plan";
 import { Questions } from "./questions";
 
+/** The length of `<ans> y </ans> <eos>`. */
+const ENDING = 4;
+
 export function tokenExam(context: Context, source?: Source): Exam {
   const { args } = context;
   const questions = new Questions(context);
@@ -25,14 +28,15 @@ export function tokenExam(context: Context, source?: Source): Exam {
       answer: { ids: moved([tokens.answer_start]) },
     },
     problem(index) {
-      const { prompt, query, replyLength } = questions.get(index);
+      const { prompt, query, reply } = questions.get(index);
       check(prompt);
       return {
         index,
         prompt: { ids: moved(prompt) },
         chain: query.chain_tokens,
         watched: moved(query.chain_tokens),
-        maxTokens: args.enable_special_tokens ? args.max_pred_tokens : replyLength,
+        guesses: (args.enable_special_tokens ? [reply, reply.slice(-ENDING)] : [reply]).map(moved),
+        maxTokens: args.enable_special_tokens ? args.max_pred_tokens : reply.length,
       };
     },
     read: tokenReader(args),
@@ -51,7 +55,7 @@ export function tokenReader(args: Args): (reply: Written) => Reading {
     if (!args.enable_special_tokens)
       return { steps: range(length - 1).map(part), answer: part(length - 1), length, shown };
 
-    const [open, answer, close, end] = shown.slice(-4);
+    const [open, answer, close, end] = shown.slice(-ENDING);
     const isWellFormed =
       open === tokens.answer_start &&
       isOrdinary(answer) &&

@@ -2,7 +2,7 @@ import { drawWordTask } from "../generators/words";
 import { chatOf, promptCheck } from "../models/items";
 import type { Source } from "../models/source";
 import { shownAfter } from "../prompts/transformations";
-import { conversation, OPENINGS, readReply, WordDataset } from "../prompts/word-dataset";
+import { conversation, OPENINGS, readReply, reply, WordDataset } from "../prompts/word-dataset";
 import { wordBounds } from "./bounds";
 import type { Exam, Passage } from "./exam";
 import type { Context } from "./plan";
@@ -31,8 +31,18 @@ export function wordExam(context: Context, source?: Source): Exam {
       const text = chat.render(conversation(examples, shows).slice(0, -1));
       const ids = chat.encode(text);
       check(ids);
-      const chain = examples[examples.length - 1].chain_words;
-      return { index, prompt: { ids, text }, chain, maxTokens: args.max_pred_tokens };
+      const query = examples[examples.length - 1];
+      const guesses = [true, false].map((showsChain) => [
+        ...chat.encodeAfter(question, reply(query, showsChain)),
+        chat.endOfTurn,
+      ]);
+      return {
+        index,
+        prompt: { ids, text },
+        chain: query.chain_words,
+        guesses,
+        maxTokens: args.max_pred_tokens,
+      };
     },
     read({ tokens, text, length }) {
       const shown = text ?? chat.decode(tokens!.filter((id) => id !== chat.endOfTurn));

@@ -6,9 +6,9 @@ import type { Size } from "../engine/sizes";
 import { range } from "../generators/random";
 
 /** Later than any real position, so that causal attention never looks at padding. */
-const PADDING_POSITION = 2 ** 21;
+export const PADDING_POSITION = 2 ** 21;
 
-export const BATCH: Size = { step: 1 };
+const BATCH: Size = { step: 1 };
 /** Rows of this many floats keep the matrix kernels on aligned memory. */
 const LENGTH: Size = { step: 4 };
 const QUERIES: Size = { step: 1 };
@@ -25,6 +25,14 @@ export const LABELLED_INPUTS: Record<string, InputSpec> = {
   shares: { shape: [BATCH, QUERIES], dtype: "float32" },
 };
 
+export const EXTENSION_INPUTS: Record<string, InputSpec> = {
+  ids: { shape: [BATCH, QUERIES], dtype: "int32" },
+  positions: { shape: [BATCH, QUERIES], dtype: "float32" },
+  wanted: TOKEN_INPUTS.wanted,
+  parents: { shape: [BATCH], dtype: "int32" },
+  starts: { shape: [1, BATCH, 1, 1], dtype: "float32" },
+};
+
 export interface Labelled {
   input_ids: number[];
   labels: number[];
@@ -36,7 +44,7 @@ function padded<Values extends Int32Array | Float32Array>(
   { step }: Size,
   filler = 0,
 ): HostArray<Values> {
-  const width = step * Math.ceil(Math.max(1, ...rows.map((row) => row.length)) / step);
+  const width = step * Math.ceil(rows.reduce((most, row) => Math.max(most, row.length), 1) / step);
   const values = new Values(rows.length * width);
   values.fill(filler);
   rows.forEach((row, i) => values.set(row, i * width));
@@ -59,6 +67,28 @@ export function tokenFeed(prompts: number[][], wanted: number[][]): Feed {
       wanted.map((row, i) => row.map((at) => i * ids.shape[1] + at)),
       QUERIES,
     ),
+  };
+}
+
+/** Each row puts `tokens` at `position` of the cache's row `parent`, and wants all of their logits. */
+export function extensionFeed(
+  rows: { parent: number; tokens: number[]; position: number }[],
+): Feed {
+  const ids = padded(
+    Int32Array,
+    rows.map(({ tokens }) => tokens),
+    QUERIES,
+  );
+  const positions = rows.map(({ tokens, position }) => tokens.map((_, i) => position + i));
+  return {
+    ids,
+    positions: padded(Float32Array, positions, QUERIES, PADDING_POSITION),
+    wanted: { shape: ids.shape, values: ids.values.map((_, i) => i) },
+    parents: { shape: [rows.length], values: Int32Array.from(rows.map(({ parent }) => parent)) },
+    starts: {
+      shape: [1, rows.length, 1, 1],
+      values: Float32Array.from(rows.map(({ position }) => position)),
+    },
   };
 }
 

@@ -1,11 +1,16 @@
 /**
  * Batched generation on a KV cache. A prompt is read once however many replies it gets, and replies
  * share a row of the cache for as long as they agree.
+ *
+ * A pass reads each row's newest token and a guess at the next few. Attention is causal, so the model
+ * chooses each token without seeing the guess for it, and whatever follows a wrong guess is thrown
+ * away. Guesses thus save passes and change no reply.
  */
+import { BUILT_IN } from "../config/plugins";
 import { pause } from "../engine/pause";
-import type { Feed } from "../engine/program";
+import type { Feed, HostArray } from "../engine/program";
 import type { Random } from "../generators/random";
-import { microBatches, tokenFeed } from "./batches";
+import { extensionFeed, microBatches, tokenFeed } from "./batches";
 import type { Model } from "./model";
 
 /** Nothing is kept for a backward pass, so a pass can be longer than in training. */
@@ -25,6 +30,8 @@ export interface Request {
   branches: Branch[];
   /** Tokens whose loss is noted at each step of each reply. */
   watched?: number[];
+  /** Whole replies that are likely. They only save time. */
+  guesses?: number[][];
 }
 
 export interface Reply {
@@ -49,7 +56,9 @@ interface Row {
   request: Request;
   writers: Writer[];
   parent: number;
-  token: number;
+  /** What the next pass reads: the replies' newest token, then the guess. */
+  tokens: number[];
+  /** Of the newest token. */
   position: number;
 }
 
@@ -60,11 +69,13 @@ export async function generate(
   { stopToken, signal }: GenerateOptions = {},
 ): Promise<Reply[][]> {
   const { program } = model;
+  // A registered family may keep its cache in a way that cannot forget a wrong guess.
+  const mayGuess = BUILT_IN.model_type.some((name) => name === model.shape.model_type);
   const roots = requests.map((request): Row => ({
     request,
     writers: request.branches.map((branch) => ({ branch, reply: { tokens: [], losses: [] } })),
     parent: 0,
-    token: 0,
+    tokens: request.prompt.slice(-1),
     position: request.prompt.length - 1,
   }));
 
@@ -82,54 +93,93 @@ export async function generate(
     );
     for (;;) {
       await pause(signal);
-      lanes = lanes.map((rows, lane) => advance(rows, results[lane].logits.values, stopToken));
+      lanes = lanes.map((rows, lane) => advance(rows, results[lane].logits, stopToken));
       if (lanes.every((rows) => rows.length === 0)) break;
+      for (const rows of lanes) {
+        const width = mayGuess ? usefulWidth(rows) : 1;
+        for (const { tokens } of rows) tokens.splice(width);
+      }
       results = program.run("extend", lanes.map(extension));
     }
   }
   return roots.map(({ writers }) => writers.map(({ reply }) => reply));
 }
 
-/** Gives each reply its next token, and returns the rows that the unfinished ones need. */
-function advance(rows: Row[], allLogits: Float32Array, stopToken?: number): Row[] {
-  const vocabulary = allLogits.length / rows.length;
-  return rows.flatMap(({ request, writers, position }, parent) => {
-    const logits = allLogits.subarray(parent * vocabulary, (parent + 1) * vocabulary);
-    const best = argmax(logits);
-    const logTotal = request.watched
-      ? logits[best] + Math.log(totalOdds(logits, logits[best], 1))
-      : 0;
-    const losses = request.watched?.map((token) => logTotal - logits[token]) ?? [];
+/** Gives each reply its next tokens, as far as the guess holds, and returns the rows that the unfinished ones need. */
+function advance(
+  rows: Row[],
+  { shape, values }: HostArray<Float32Array>,
+  stopToken?: number,
+): Row[] {
+  const [width, vocabulary] = [shape[0] / rows.length, shape[1]];
+  const children: Row[] = [];
+  rows.forEach(({ request, writers, tokens: read, position }, parent) => {
+    for (let at = 0; writers.length > 0; at++) {
+      const start = (parent * width + at) * vocabulary;
+      const logits = values.subarray(start, start + vocabulary);
+      const best = argmax(logits);
+      const logTotal = request.watched
+        ? logits[best] + Math.log(totalOdds(logits, logits[best], 1))
+        : 0;
+      const losses = request.watched?.map((token) => logTotal - logits[token]) ?? [];
 
-    const children = new Map<number, Row>();
-    for (const writer of writers) {
-      const {
-        branch: { forced = [], sampling, maxTokens },
-        reply,
-      } = writer;
-      const token =
-        forced[reply.tokens.length] ?? (sampling ? sample(logits, logits[best], sampling) : best);
-      reply.tokens.push(token);
-      reply.losses.push(losses);
-      if (token === stopToken || reply.tokens.length >= forced.length + maxTokens) continue;
-      if (!children.has(token))
-        children.set(token, { request, writers: [], parent, token, position: position + 1 });
-      children.get(token)!.writers.push(writer);
+      const siblings = children.length;
+      writers = writers.filter((writer) => {
+        const { forced = [], sampling, maxTokens } = writer.branch;
+        const { reply } = writer;
+        const token =
+          forced[reply.tokens.length] ?? (sampling ? sample(logits, logits[best], sampling) : best);
+        reply.tokens.push(token);
+        reply.losses.push(losses);
+        if (token === stopToken || reply.tokens.length >= forced.length + maxTokens) return false;
+        if (token === read[at + 1]) return true;
+
+        const tokens = [token, ...guessFor(writer, request.guesses)];
+        const twin = children.slice(siblings).find((child) => areEqual(child.tokens, tokens));
+        if (twin) twin.writers.push(writer);
+        else
+          children.push({
+            request,
+            writers: [writer],
+            parent,
+            tokens,
+            position: position + at + 1,
+          });
+        return false;
+      });
     }
-    return [...children.values()];
   });
+  return children;
+}
+
+function areEqual(a: number[], b: number[]): boolean {
+  return a.length === b.length && a.every((token, i) => token === b[i]);
+}
+
+/** The rest of the forced tokens, then of the guess that is most like the reply, if half of it has held. */
+function guessFor(
+  { branch: { forced = [] }, reply: { tokens } }: Writer,
+  guesses: number[][] = [],
+): number[] {
+  const known = tokens.length < forced.length ? forced : tokens;
+  let [closest, most] = [known, (known.length - 1) / 2];
+  for (const guess of guesses) {
+    const agreeing = known.reduce((count, token, i) => count + Number(token === guess[i]), 0);
+    if (agreeing > most) [closest, most] = [guess, agreeing];
+  }
+  // Nothing is predicted from a reply's last token.
+  return [...known.slice(tokens.length), ...closest.slice(known.length, -1)];
+}
+
+/** Rows are padded to one width, so a few long guesses do not get to set it. */
+function usefulWidth(rows: Row[]): number {
+  const widths = rows.map(({ tokens }) => tokens.length).sort((a, b) => b - a);
+  return widths[Math.floor(rows.length / 4)];
 }
 
 /** A lane that has finished idles on one row: each new set of lanes would be optimized afresh. */
-function extension(unfinished: Row[]): Feed {
-  const rows = unfinished.length > 0 ? unfinished : [{ parent: 0, token: 0, position: 0 }];
-  const shape = [rows.length, 1];
-  return {
-    ids: { shape, values: Int32Array.from(rows, (row) => row.token) },
-    positions: { shape, values: Float32Array.from(rows, (row) => row.position) },
-    wanted: { shape, values: Int32Array.from(rows, (_, i) => i) },
-    parents: { shape: [rows.length], values: Int32Array.from(rows, (row) => row.parent) },
-  };
+function extension(rows: Row[]): Feed {
+  return extensionFeed(rows.length > 0 ? rows : [{ parent: 0, tokens: [0], position: 0 }]);
 }
 
 function argmax(logits: Float32Array): number {

@@ -18,11 +18,12 @@ import type { Variables } from "../engine/variables";
 import { Random } from "../generators/random";
 import { NO_CACHE, type Architecture, type Hooks, type Tokens } from "./architecture";
 import {
-  BATCH,
+  EXTENSION_INPUTS,
   labelCount,
   LABELLED_INPUTS,
   labelledFeed,
   microBatches,
+  PADDING_POSITION,
   TOKEN_INPUTS,
   type Labelled,
 } from "./batches";
@@ -168,15 +169,15 @@ function inferenceFunctions(architecture: Architecture): Functions {
       hooks,
     );
 
-  /** Logits as [batch, vocabulary], with `extend` turning each cached tensor into its new value. */
+  /** Logits as [batch · queries, vocabulary], with `extend` turning each cached tensor into its new value. */
   const decode = (
     inputs: Tensors,
     variables: Variables,
-    extend: (past: () => tf.Tensor, value: tf.Tensor) => tf.Tensor,
+    extend: (value: tf.Tensor, past: () => tf.Tensor, name: string) => tf.Tensor,
   ): Tensors => {
     const remember = (name: string, value: tf.Tensor): tf.Tensor => {
       const cache = variables.own(`cache/${name}`, [-1, -1, -1, -1]);
-      const whole = extend(() => cache.read(value.shape), value);
+      const whole = extend(value, () => cache.read(value.shape), name);
       cache.assign(whole);
       return whole;
     };
@@ -201,23 +202,26 @@ function inferenceFunctions(architecture: Architecture): Functions {
       inputs: TOKEN_INPUTS,
       perLane: true,
       body: (inputs, variables) =>
-        decode(
-          { ...inputs, positions: raw.copy(inputs.positions) },
-          variables,
-          (_, value) => value,
-        ),
+        decode({ ...inputs, positions: raw.copy(inputs.positions) }, variables, (value) => value),
     },
     // Row i continues row `parents[i]` of the cache, so replies can branch, merge and end.
     extend: {
-      inputs: {
-        ...mapValues(TOKEN_INPUTS, (spec) => ({ ...spec, shape: [BATCH, 1] })),
-        parents: { shape: [BATCH], dtype: "int32" },
-      },
+      inputs: EXTENSION_INPUTS,
       perLane: true,
       body: (inputs, variables) =>
-        decode(inputs, variables, (past, value) =>
-          tf.concat([raw.gather(past(), inputs.parents, 1), value], 3),
-        ),
+        decode(inputs, variables, (value, past, name) => {
+          const rows = raw.gather(past(), inputs.parents, 1);
+          return tf.concat(
+            [name === "positions" ? paddingFrom(inputs.starts, rows) : rows, value],
+            3,
+          );
+        }),
     },
   };
+}
+
+/** Turns the tokens at or after `start` into padding: they were wrong guesses. */
+function paddingFrom(start: tf.Tensor, positions: tf.Tensor): tf.Tensor {
+  const isLate = tf.minimum(tf.sub(tf.add(positions, 1), start), 1);
+  return tf.maximum(positions, tf.mul(isLate, PADDING_POSITION));
 }

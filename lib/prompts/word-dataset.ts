@@ -24,7 +24,7 @@ const SYSTEM_MESSAGE =
 /** How the two parts of a reply begin. */
 export const OPENINGS = { think: "<|im_start|>think\n", answer: "<|im_start|>final answer\n" };
 
-function reply({ chain_words: chain }: WordExample, showsChain: boolean): string {
+export function reply({ chain_words: chain }: WordExample, showsChain: boolean): string {
   const answer = `${OPENINGS.answer}\\boxed{${chain[chain.length - 1]}}`;
   const steps = chain.slice(0, -1).map((word, i) => `Step ${i + 1}: ${word}\n`);
   return showsChain ? `${OPENINGS.think}${steps.join("")}${answer}` : answer;
