@@ -3,6 +3,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { tokenFeed } from "cot-icl-lab/dist/models/batches.js";
 import * as fc from "fast-check";
 
 fc.configureGlobal({ seed: 2025, numRuns: 40 });
@@ -35,6 +36,30 @@ export const TINY = {
   eval_every_n_steps: 10,
   checkpoint_every_n_steps: 5,
 };
+
+/** A random Qwen2 with a tokenizer, and a word task that it gets through in a moment. */
+export const TINY_QWEN = join(ROOT, "data", "models", "tiny-qwen2");
+export const WORDS = {
+  task: "words",
+  pretrained_model: TINY_QWEN,
+  n_inputs: 2,
+  n_parents: 1,
+  chain_length: 2,
+  n_examples: 3,
+  word_length: 1,
+  cot_example_prob: 0.5,
+  lr: 0.01,
+  batch_size: 2,
+  n_tasks: 12,
+  n_eval_tasks: 4,
+  max_pred_tokens: 24,
+  checkpoint_every_n_steps: 2,
+};
+
+/** With no cache: the whole sequence is read again. */
+export function logitsAt(model, ids, wanted = [ids.length - 1]) {
+  return model.program.run("prefill", [tokenFeed([ids], [wanted])])[0].logits.values;
+}
 
 const scratchRoot = mkdtempSync(join(tmpdir(), "cot-icl-test-"));
 process.on("exit", () => rmSync(scratchRoot, { recursive: true, force: true }));

@@ -109,7 +109,12 @@ describe("the command line", () => {
     [["generate", fileOf("typo.yaml", "n_exmaples: 3")], /Did you mean "n_examples"/],
     [["generate", config, "--start", "80"], /--start is 80/],
     [["generate", config, "--count", "-1"], /--count.*whole number/],
-    [["train", fileOf("words.yaml", "task: words"), "--out", scratch()], /task is "words"/],
+    [
+      ["train", fileOf("words.yaml", "task: words"), "--out", scratch()],
+      /task is "words".*set pretrained_model/,
+    ],
+    [["eval", config], /name no pretrained_model/],
+    [["eval", config, "--retries", "1"], /need --server/],
     [["train", config, "--out", config], /ENOTDIR/],
     [["eval", scratch()], /not a run folder/],
     [["sweep", "recipie"], /neither a file nor one of the cards/],

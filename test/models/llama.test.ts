@@ -1,19 +1,15 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { mock } from "node:test";
+import * as fc from "fast-check";
 import { Args, generate, loadModel, Model, Random, saveModel, Trainer } from "cot-icl-lab";
-import { tokenFeed } from "cot-icl-lab/dist/models/batches.js";
 import { readSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
-import { assertArraysClose, assertClose, FIXTURES, scratch, TINY } from "../helpers.ts";
+import { assertArraysClose, assertClose, FIXTURES, logitsAt, scratch, TINY } from "../helpers.ts";
 
 const FOLDER = join(FIXTURES, "llama");
 const { batch, losses, settings } = JSON.parse(readFileSync(join(FOLDER, "case.json"), "utf8"));
 const expected = readSafetensors(join(FOLDER, "expected.safetensors"));
-
-/** With no cache: the whole sequence is read again. */
-function logitsAt(model, ids, wanted) {
-  return model.program.run("prefill", [tokenFeed([ids], [wanted])])[0].logits.values;
-}
 
 for (const variant of [{ compile: true }, { compile: false }, { micro_batch_tokens: 20 }]) {
   describe(`Llama against transformers, with ${JSON.stringify(variant)}`, () => {
@@ -57,7 +53,7 @@ describe("generation", () => {
     const reply = [...forced];
     while (reply.length < forced.length + count && reply.at(-1) !== stopToken) {
       const ids = [...prompt, ...reply];
-      const logits = logitsAt(model, ids, [ids.length - 1]);
+      const logits = logitsAt(model, ids);
       reply.push(logits.indexOf(Math.max(...logits)));
     }
     return reply;
@@ -82,6 +78,45 @@ describe("generation", () => {
     assert.ok(
       replies.flat().some((reply) => reply.length < 8) &&
         replies.flat().some((reply) => reply.length >= 8),
+    );
+  });
+
+  it("writes the same replies whatever it is given as guesses, in fewer passes if they hold", async () => {
+    const requests = (guesses) =>
+      batch.map(({ input_ids }, i) => ({
+        prompt: input_ids,
+        watched: [4],
+        guesses: guesses?.[i],
+        branches: [
+          { maxTokens: 9 },
+          { forced: [3, 5, 7], maxTokens: 6 },
+          { maxTokens: 9, sampling: { temperature: 0.3, random: new Random("sampling", i) } },
+        ],
+      }));
+    const written = async (guesses) => {
+      const { program } = model;
+      const spy = mock.method(program, "run");
+      const replies = (await generate(model, requests(guesses), { stopToken: 11 })).flat();
+      spy.mock.restore();
+      const [tokens, losses] = ["tokens", "losses"].map((part) =>
+        replies.map((reply) => reply[part]),
+      );
+      return { tokens, losses: losses.flat(2), passes: spy.mock.callCount() };
+    };
+    const plain = await written();
+    const truth = batch.map((_, i) => plain.tokens.slice(3 * i, 3 * i + 3));
+    assert.ok((await written(truth)).passes < plain.passes);
+
+    const typos = fc.array(fc.option(fc.nat(36), { freq: 2 }), { minLength: 9, maxLength: 9 });
+    await fc.assert(
+      fc.asyncProperty(typos, async (wrong) => {
+        const guesses = truth.map((own) =>
+          own.map((reply) => reply.map((token, at) => wrong[at] ?? token)),
+        );
+        const { tokens, losses } = await written(guesses);
+        assert.deepEqual(tokens, plain.tokens);
+        assertClose(losses, plain.losses, 1e-4);
+      }),
     );
   });
 
