@@ -40,7 +40,12 @@ function fastest(candidates: [string, Measured][]): [string, Measured] {
   return candidates.reduce((best, each) => (each[1].ms < best[1].ms ? each : best));
 }
 
-function training(shape: string, args: Args, batches: Labelled[][]): Benchmark {
+export function training(
+  shape: string,
+  args: Args,
+  batches: Labelled[][],
+  rounds = ROUNDS,
+): Benchmark {
   const entrant = (who: Entrant["who"], variant: string): Entrant => {
     const settings = { ...args, precision: variant === "bfloat16" ? variant : "float32" };
     return { who, job: { kind: "train", settings, batches, variant }, units: batches.length };
@@ -60,7 +65,7 @@ function training(shape: string, args: Args, batches: Labelled[][]): Benchmark {
           ...peerVariants.map((v) => entrant("peer", v)),
         ],
         THREADS,
-        ROUNDS,
+        rounds,
       );
       const [ours, peers] = [ourVariants, peerVariants].map((names) =>
         names.map((name): [string, Measured] => [name, results.shift()!]),

@@ -1,6 +1,7 @@
 /** `npm run bench`: us against PyTorch with transformers. docs/performance.md gives the method. */
 import { parseArgs } from "node:util";
 import { BENCHMARKS } from "./jobs.ts";
+import { PRETRAINED_BENCHMARKS } from "./pretrained.ts";
 import { SCALING } from "./scaling.ts";
 
 const { values: options } = parseArgs({
@@ -14,7 +15,9 @@ const { values: options } = parseArgs({
 
 const rounded = (value: number): number => Number(value.toPrecision(3));
 
-const chosen = BENCHMARKS.filter(({ name }) => new RegExp(options.only ?? "").test(name));
+const chosen = [...BENCHMARKS, ...PRETRAINED_BENCHMARKS].filter(({ name }) =>
+  new RegExp(options.only ?? "").test(name),
+);
 const rows = [];
 for (const benchmark of options.ranks ? [SCALING] : chosen) {
   for (const { name, ours, peer, note } of await benchmark.run(options.full ?? false)) {

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "..");
-const PACKAGES = ["pytorch-cpu=2.14.1", "transformers=5.9.0"];
+const PACKAGES = ["pytorch-cpu=2.14.1", "transformers=5.9.0", "peft=0.18.1"];
 
 /** The peer's Python, in an environment of its own that is made on first use. */
 export function peerPython(): string {

@@ -19,14 +19,30 @@ def padded(rows, filler, left=False):
     return torch.tensor([gap + row if left else row + gap for row, gap in zip(rows, gaps)])
 
 
-def training_step(settings, variant="eager"):
+def pretrained(settings):
+    model = transformers.AutoModelForCausalLM.from_pretrained(settings["pretrained_model"], dtype=torch.float32)
+    model.config.use_cache = False
+    if not settings.get("lora_rank"):
+        return model
+    import peft
+
+    lora = peft.LoraConfig(r=settings["lora_rank"], lora_alpha=settings["lora_alpha"], target_modules="all-linear")
+    return peft.get_peft_model(model, lora)
+
+
+def from_scratch(settings):
     names = ["vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers",
              "num_attention_heads", "num_key_value_heads", "initializer_range"]
     config = transformers.LlamaConfig(
         **{name: settings[name] for name in names}, tie_word_embeddings=True, use_cache=False
     )
-    model = transformers.LlamaForCausalLM(config)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=settings["lr"], fused=True)
+    return transformers.LlamaForCausalLM(config)
+
+
+def training_step(settings, variant="eager"):
+    model = pretrained(settings) if settings["pretrained_model"] else from_scratch(settings)
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(trained, lr=settings["lr"], fused=True)
     forward = torch.compile(model) if variant == "compiled" else model
 
     def step(items):
@@ -115,6 +131,23 @@ def evaluate(job):
     return work
 
 
+def evaluate_words(job):
+    settings = job["settings"]
+    model = pretrained(settings)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(settings["pretrained_model"])
+
+    def work():
+        characters = 0
+        for level in job["levels"]:
+            for forced in job["forced"]:
+                prompts = [prompt + forced for prompt in level]
+                for reply in replies(model, prompts, max_new_tokens=settings["max_pred_tokens"]):
+                    characters += len(tokenizer.decode(forced + reply).split(tokenizer.eos_token)[0])
+        return characters
+
+    return work
+
+
 def run(job):
     """One whole training run with its evaluations."""
     settings = job["settings"]
@@ -140,7 +173,8 @@ def main():
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(int(os.environ["COT_ICL_THREADS"]))
     job = json.loads(sys.stdin.readline())
-    work = {"train": train, "generate": generate, "evaluate": evaluate, "run": run}[job["kind"]](job)
+    kinds = {"train": train, "generate": generate, "evaluate": evaluate, "evaluate_words": evaluate_words, "run": run}
+    work = kinds[job["kind"]](job)
     for _ in sys.stdin:
         start = time.perf_counter()
         check = work()

@@ -1,13 +1,22 @@
 /** Our side of a job: reads it from the first line of input, then times it once for each further line. */
 import { createInterface } from "node:readline";
-import { Args, loadModel, TokenizedDataset, Trainer, type Settings } from "cot-icl-lab";
+import {
+  Args,
+  loadModel,
+  loadPretrained,
+  TokenizedDataset,
+  Trainer,
+  type Settings,
+} from "cot-icl-lab";
 import { evaluateRows } from "cot-icl-lab/dist/evaluation/evaluate.js";
+import { MODES } from "cot-icl-lab/dist/evaluation/plan.js";
 import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
 
 export type Job =
   | { kind: "train"; settings: Settings; batches: Labelled[][] }
   | { kind: "generate"; settings: Settings; count: number }
-  | { kind: "evaluate"; folder: string; dropped: number[]; count: number };
+  | { kind: "evaluate"; folder: string; dropped: number[]; count: number }
+  | { kind: "evaluate_words"; settings: Settings; dropped: number[]; count: number };
 
 export interface Timing {
   seconds: number;
@@ -16,7 +25,9 @@ export interface Timing {
   check?: number | null;
 }
 
-function prepare(job: Job): () => Promise<number | void> {
+type Work = () => Promise<number | void>;
+
+async function prepare(job: Job): Promise<Work> {
   if (job.kind === "train") {
     const trainer = new Trainer(new Args(job.settings));
     trainer.model.initialize();
@@ -32,23 +43,29 @@ function prepare(job: Job): () => Promise<number | void> {
       for (let i = 0; i < job.count; i++) dataset.get(index++);
     };
   }
-  const { folder, dropped, count } = job;
-  const model = loadModel(folder);
+  const { dropped, count } = job;
+  const options = { modes: [...MODES], dropped, count, bounds: false };
+  if (job.kind === "evaluate_words") {
+    const model = await loadPretrained(job.settings);
+    return async () => {
+      let characters = 0;
+      await evaluateRows(model, options, {
+        onPrediction: ({ replies }) => (characters += replies[0].length),
+      });
+      return characters;
+    };
+  }
+  const model = loadModel(job.folder);
   return async () => {
-    const rows = await evaluateRows(model, {
-      modes: ["free", "think", "answer"],
-      dropped,
-      count,
-      bounds: false,
-    });
+    const rows = await evaluateRows(model, options);
     return rows.reduce((right, row) => right + Math.round(Number(row.accuracy) * count), 0);
   };
 }
 
-let work: ReturnType<typeof prepare> | undefined;
+let work: Work | undefined;
 for await (const line of createInterface({ input: process.stdin })) {
   if (!work) {
-    work = prepare(JSON.parse(line));
+    work = await prepare(JSON.parse(line));
     continue;
   }
   const start = performance.now();
