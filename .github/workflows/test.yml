@@ -19,6 +19,7 @@ jobs:
           node-version: 22
       # The runner's image has conda and Chromium; set-up installs the rest.
       - run: npm test
+      - run: npm run test:services
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -4,6 +4,7 @@ import type { DataFrame } from "danfojs-node";
 import { asNumber } from "../config/fields";
 import { backend } from "../engine/backend";
 import {
+  columnsOf,
   groupRows,
   matching,
   pairedDifference,
@@ -11,15 +12,12 @@ import {
   pick,
   summarizeRows,
   checkColumns,
+  columnsOf,
   type Cell,
   type Row,
 } from "./statistics";
 
 export type Table = DataFrame | Row[];
-
-function columnsOf(rows: Row[]): string[] {
-  return [...new Set(rows.flatMap(Object.keys))];
-}
 
 export function toFrame(rows: Row[]): DataFrame {
   // danfo loads TensorFlow, so it is loaded late, and after our own options are set.

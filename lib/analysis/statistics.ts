@@ -17,8 +17,12 @@ export function estimate(values: number[]): Estimate {
   return { mean: center, low: center - reach, high: center + reach, n };
 }
 
+export function columnsOf(rows: Row[]): string[] {
+  return [...new Set(rows.flatMap(Object.keys))];
+}
+
 export function checkColumns(rows: Row[], columns: string[]): void {
-  const known = [...new Set(rows.flatMap(Object.keys))];
+  const known = columnsOf(rows);
   const unknown = columns.find((column) => !known.includes(column));
   if (rows.length === 0) throw new LabError("There are no rows.");
   if (unknown !== undefined) {

@@ -1,5 +1,5 @@
 import { toRows, type Table } from "../analysis/frames";
-import type { Cell } from "../analysis/statistics";
+import { columnsOf, type Cell } from "../analysis/statistics";
 import { escapeHtml } from "./html";
 import { revived, valueLabel } from "./labels";
 import { show } from "./notebook";
@@ -34,7 +34,7 @@ function formatColumn(name: string, cells: Cell[], digits: number): Column {
 export function showTable(table: Table, { digits = 3, caption }: TableOptions = {}): void {
   const all = toRows(table);
   const rows = all.slice(0, MOST_ROWS);
-  const columns = [...new Set(rows.flatMap(Object.keys))].map((name) => {
+  const columns = columnsOf(rows).map((name) => {
     const cells = rows.map((row) => revived(row[name]));
     return formatColumn(name, cells, digits);
   });
