@@ -12,7 +12,6 @@ import {
   pick,
   summarizeRows,
   checkColumns,
-  columnsOf,
   type Cell,
   type Row,
 } from "./statistics";
