@@ -195,9 +195,9 @@ const housekeeping = {
     .default(null)
     .describe("How many of the newest to keep; null keeps all."),
   output_base_dir: text.optional().describe("The run store. Default: `COT_ICL_STORE`, or `runs`."),
-  metric_logger: choice(["stdout"])
+  metric_logger: choice(["stdout", "mlflow"])
     .default("stdout")
-    .describe("Where `cot-icl train` sends metrics, besides metrics.jsonl."),
+    .describe("`mlflow` also sends the run to an [MLflow server](mlflow.md)."),
 };
 
 export const SETTING_GROUPS = { data, framing, model, training, evaluation, housekeeping };
