@@ -10,6 +10,7 @@ import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { withLock, type LockOptions } from "../files/lock";
 import { storedFolder } from "../training/identity";
 import { trainToEnd, type LoopHooks } from "../training/loop";
+import { mlflowServerFor, withMlflow } from "../training/mlflow";
 import { Run } from "../training/run";
 
 export interface TrainOptions extends Omit<LoopHooks, "evaluate">, LockOptions {
@@ -41,19 +42,24 @@ async function trainingMetrics(
 export async function trainRun(args: Args, options: TrainOptions = {}): Promise<Run> {
   const run = new Run(options.out ?? storedFolder(args), args);
   run.checkOwnership();
-  if (run.isFinished()) return run;
-  // What can be refused is refused before a folder is made.
-  checkFits(args, device());
-  new TokenizedDataset(args).get(0);
+  const mlflow = mlflowServerFor(args);
+  if (run.isFinished() && !mlflow) return run;
+  if (!run.isFinished()) {
+    // What can be refused is refused before a folder is made.
+    checkFits(args, device());
+    new TokenizedDataset(args).get(0);
+  }
 
   return withLock(run.folder, options, async () => {
     // Another process may have claimed or finished it while we waited.
     run.checkOwnership();
-    if (!run.isFinished())
-      await trainToEnd(run, {
-        ...options,
-        evaluate: (model) => trainingMetrics(model, options.signal),
-      });
+    await withMlflow(mlflow, run, options, async (hooks) => {
+      if (!run.isFinished())
+        await trainToEnd(run, {
+          ...hooks,
+          evaluate: (model) => trainingMetrics(model, options.signal),
+        });
+    });
     return run;
   });
 }
