@@ -104,9 +104,10 @@ export function tidyRows(job: Job, { parts }: Result): Row[] | undefined {
   if (!measures.every(([, measure]) => partKey(measure) in parts)) return undefined;
   return measures.flatMap(([evaluation, measure]) =>
     parts[partKey(measure)].rows.map((row) => {
-      // A size that the card varies and an evaluation changes keeps both of its values.
+      // What the card varies keeps its column, when an evaluation or the schedule has another value.
+      const prefix = typeof measure !== "string" ? "eval_" : measure === "training" ? "step_" : "";
       const own = Object.entries(row).map(([name, value]) => [
-        name in job.labels && typeof measure !== "string" ? `eval_${name}` : name,
+        name in job.labels ? prefix + name : name,
         value,
       ]);
       return { ...job.labels, evaluation, ...Object.fromEntries(own) };

@@ -14,6 +14,7 @@ import {
   toRows,
 } from "cot-icl-lab";
 import { expandCard } from "cot-icl-lab/dist/experiments/card.js";
+import { tidyRows } from "cot-icl-lab/dist/experiments/results.js";
 import { sweepJobs } from "cot-icl-lab/dist/experiments/sweep.js";
 import { runKey } from "cot-icl-lab/dist/training/identity.js";
 import { scratch, TINY } from "../helpers.ts";
@@ -46,6 +47,13 @@ describe("a card", () => {
         { arm: "plain", seed: 9 },
       ],
     );
+  });
+
+  it("keeps a varied lr apart from the rate of each step", () => {
+    const [job] = expandCard({ name: "c", grid: { lr: [0.5] } });
+    const parts = { training: { measure: "training", rows: [{ step: 1, lr: 0.1 }] } };
+    const [{ lr, step_lr }] = tidyRows(job, { parts });
+    assert.deepEqual([lr, step_lr], [0.5, 0.1]);
   });
 
   for (const [choice, message] of [
