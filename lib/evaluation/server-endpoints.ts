@@ -110,7 +110,12 @@ const sglangIds: Endpoint = {
 
 const llamaCppText: Endpoint = {
   ...openAiText,
-  body: (completion, model) => ({ ...openAiBody(completion, model), samplers: ["temperature"] }),
+  body: (completion, model) => ({
+    ...openAiBody(completion, model),
+    samplers: ["temperature"],
+    // It drops special tokens from the text unless they are named. The word task's replies have one.
+    preserved_tokens: ["<|im_start|>"],
+  }),
 };
 
 /** llama.cpp's /v1/completions has no list of the ids written. */
