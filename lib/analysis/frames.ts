@@ -4,6 +4,7 @@ import type { DataFrame } from "danfojs-node";
 import { asNumber } from "../config/fields";
 import { backend } from "../engine/backend";
 import {
+  columnsOf,
   groupRows,
   matching,
   pairedDifference,
@@ -16,10 +17,6 @@ import {
 } from "./statistics";
 
 export type Table = DataFrame | Row[];
-
-function columnsOf(rows: Row[]): string[] {
-  return [...new Set(rows.flatMap(Object.keys))];
-}
 
 export function toFrame(rows: Row[]): DataFrame {
   // danfo loads TensorFlow, so it is loaded late, and after our own options are set.
