@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { scratch } from "../helpers.ts";
 import { condaBin } from "./environment.ts";
 
-const PACKAGES = ["llama.cpp=9222=cpu*", "python=3.12", "gguf=0.17.1", "safetensors"];
+const PACKAGES = ["llama.cpp=9222=cpu*", "python=3.12", "gguf=0.17.1", "safetensors=0.8"];
 /** Attention in float32 throughout, as the lab computes it. */
 const EXACT = ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"];
 const PRIVATE = ["--host", "127.0.0.1", "--offline", "--no-ui"];
