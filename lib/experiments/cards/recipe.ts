@@ -2,10 +2,16 @@
 import type { Settings } from "../../config/schema";
 import { MODES, type EvaluationOptions } from "../../evaluation/plan";
 import type { Card, CardBody } from "../card";
-import { FIVE_SEEDS, laptop, PAPER, PAPER_DEPTHS, smoke, THREE_SEEDS } from "./scales";
-
-const ALPHA = "cot_example_prob_recipe_info.alpha";
-const ALPHAS = [0, 0.5, 1, 2, Infinity];
+import {
+  ALPHA,
+  ALPHAS,
+  FIVE_SEEDS,
+  laptop,
+  PAPER,
+  PAPER_DEPTHS,
+  smoke,
+  THREE_SEEDS,
+} from "./scales";
 
 /**
  * With a second input the small model needs several times as long to find the DAG. With one input

@@ -5,6 +5,8 @@ export const THREE_SEEDS = [1, 2, 3];
 export const FIVE_SEEDS = [1, 2, 3, 4, 5];
 
 export const PAPER_DEPTHS = [4, 8, 12];
+export const ALPHA = "cot_example_prob_recipe_info.alpha";
+export const ALPHAS = [0, 0.5, 1, 2, Infinity];
 export const WITH_AND_WITHOUT_COT = ["cot", "standard"];
 
 /** A model that a laptop core trains at about 10 ms a step, and the optimizer that it learns best with. */
