@@ -4,8 +4,9 @@ import { once } from "node:events";
 import { device } from "../engine/backend";
 import { THREADS } from "../engine/environment";
 import { range } from "../generators/random";
-import { hostBytes, trainingBytes } from "../models/costs";
+import { hostBytes } from "../models/costs";
 import type { Job } from "./card";
+import { jobBytes } from "./job-costs";
 import { packJob } from "./job";
 import type { WorkerMessage } from "./worker";
 
@@ -31,11 +32,7 @@ function visibleGpus(): string[] {
 /** What to add to each worker's environment. */
 export function workerSlots(jobs: Job[], workers?: number): Record<string, string>[] {
   const gpus = visibleGpus();
-  const largest = Math.max(
-    ...jobs.map(({ args, kind }) =>
-      kind === "coverage" ? 0 : trainingBytes(args, { type: "CPU", lanes: 1 }),
-    ),
-  );
+  const largest = Math.max(...jobs.map((job) => jobBytes(job, "CPU")));
   const fitting = Math.max(1, Math.floor(hostBytes() / largest));
   const count = Math.min(jobs.length, workers ?? Math.min(gpus.length || THREADS, fitting));
   return range(count).map((i) => ({

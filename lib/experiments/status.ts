@@ -4,14 +4,15 @@ import type { Row } from "../analysis/statistics";
 import { device } from "../engine/backend";
 import { OPERATION_THREADS } from "../engine/environment";
 import * as raw from "../engine/raw-ops";
-import { gibibytes, parametersOf, trainingBytes } from "../models/costs";
+import { gibibytes, parametersOf } from "../models/costs";
 import { isAtHand, shapeOf } from "../models/hub";
 import { runKey } from "../training/identity";
 import { Run } from "../training/run";
 import { totalSteps } from "../training/trainer";
 import type { Job } from "./card";
+import { jobBytes, jobFlops } from "./job-costs";
 import { jobFolder } from "./results";
-import { jobFlops, recordedRows, storedRows } from "./sweep";
+import { recordedRows, storedRows } from "./sweep";
 
 /** Fitted to measured steps: a pass costs as much as this many more features would, and each layer a fixed time. */
 const OVERHEAD_FEATURES = 32;
@@ -58,7 +59,7 @@ export function dryRunRows(jobs: Job[], retrain = false): Row[] {
       parameters: parametersOf(args),
       steps,
       petaflop: Number((flops / 1e15).toPrecision(3)),
-      memory_gib: gibibytes(trainingBytes(args, { type: device().type, lanes: 1 })),
+      memory_gib: gibibytes(jobBytes(job, device().type)),
       seconds: Math.ceil(
         (flops / rate) * (1 + OVERHEAD_FEATURES / shape.hidden_size) +
           steps * shape.num_hidden_layers * SECONDS_PER_LAYER,

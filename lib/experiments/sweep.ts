@@ -3,17 +3,13 @@ import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { matching, type Row } from "../analysis/statistics";
 import { LabError } from "../config/errors";
-import { largest } from "../config/fields";
-import { longestPrompt } from "../config/resolve";
-import { planEvaluation } from "../evaluation/plan";
-import { parametersOf, stepFlops } from "../models/costs";
 import { loadModel } from "../models/folder";
 import { fetchFor } from "../models/hub";
 import type { Model } from "../models/model";
 import { runKey, storedFolder } from "../training/identity";
 import { Run } from "../training/run";
-import { totalSteps } from "../training/trainer";
 import { describe, type Job } from "./card";
+import { jobFlops } from "./job-costs";
 import { runJobs, type PoolOptions } from "./pool";
 import {
   DATA_FOLDER,
@@ -50,18 +46,6 @@ export function storedRows(job: Job): Row[] | undefined {
 
 export function knownRows(job: Job, retrain = false): Row[] | undefined {
   return (retrain ? undefined : recordedRows(job)) ?? storedRows(job);
-}
-
-export function jobFlops({ args, kind, evaluations }: Job): number {
-  if (kind === "training") return totalSteps(args) * stepFlops(args);
-  if (kind === "coverage") {
-    const chainTokens = args.n_tasks * largest(args.n_examples) * largest(args.chain_length);
-    return 2 * chainTokens * args.vocab_size * args.n_dims;
-  }
-  const prompts = Object.values(evaluations)
-    .flatMap((options) => planEvaluation(args, options).contexts)
-    .reduce((count, context) => count + context.args.n_eval_tasks, 1);
-  return 2 * parametersOf(args) * longestPrompt(args) * prompts;
 }
 
 export async function sweepJobs(

@@ -11,6 +11,9 @@ import { shapeOf } from "./hub";
 /** Node and TensorFlow themselves. */
 const BASE_BYTES = 4e8;
 
+/** Generation keeps nothing for a backward pass, so its passes can be this much longer. */
+export const PASS_FACTOR = 4;
+
 type Where = Pick<Device, "type" | "lanes">;
 
 /** On a CPU: few enough tokens to stay in cache, and enough for matrix products to run at speed. */
@@ -38,6 +41,16 @@ export function trainingBytes(args: Args, where: Where): number {
   return (
     BASE_BYTES + 4 * (state + tokens * (shape.num_hidden_layers * perLayer + 4 * shape.vocab_size))
   );
+}
+
+/** The same for a model that is only read: its weights as they load, the cache, and one layer's attention. */
+export function readingBytes(args: Args, where: Where): number {
+  const length = longestPrompt(args);
+  const shape = shapeOf(args);
+  const cache = 2 * shape.num_hidden_layers * shape.num_key_value_heads * shape.head_dim;
+  const perToken = 6 * cache + 2 * shape.num_attention_heads * length;
+  const tokens = where.lanes * Math.max(length, PASS_FACTOR * passTokens(args, where));
+  return BASE_BYTES + 4 * (3 * parametersOf(args) + tokens * perToken);
 }
 
 /** Floating-point operations of a full forward and backward pass over one batch. */

@@ -11,10 +11,8 @@ import { pause } from "../engine/pause";
 import type { Feed, HostArray } from "../engine/program";
 import type { Random } from "../generators/random";
 import { extensionFeed, microBatches, tokenFeed } from "./batches";
+import { PASS_FACTOR } from "./costs";
 import type { Model } from "./model";
-
-/** Nothing is kept for a backward pass, so a pass can be longer than in training. */
-const PASS_FACTOR = 4;
 
 export interface Branch {
   /** The reply starts with these tokens. */
