@@ -25,12 +25,24 @@ export interface Trace {
 
 export type Tensors = Record<string, tf.Tensor>;
 
+interface Known {
+  ref: Ref;
+  dtype: number;
+  shape: number[];
+  /** Only a constant's are known. */
+  values?: Values;
+}
+
+/** A result of this many numbers is worth remembering. */
+const LARGE = 2 ** 16;
+
 export class Recorder {
   /** The recording in progress, if any. */
   static active?: Recorder;
 
   private readonly nodes: TraceNode[] = [];
-  private readonly known = new Map<number, { ref: Ref; dtype: number; isConstant?: true }>();
+  private readonly known = new Map<number, Known>();
+  private readonly largeResults = new Map<string, number>();
 
   private constructor(private readonly binding: Binding) {}
 
@@ -56,6 +68,7 @@ export class Recorder {
       } finally {
         backend().binding = real;
         Recorder.active = undefined;
+        for (const id of recorder.largeResults.values()) real.deleteTensor(id);
       }
     });
     return { nodes: recorder.nodes, outputs };
@@ -80,24 +93,48 @@ export class Recorder {
 
   private adopt(tensor: tf.Tensor, node: TraceNode): tf.Tensor {
     const [id] = backend().getInputTensorIds([tensor]);
-    this.known.set(id, { ref: [this.nodes.push(node) - 1, 0], dtype: this.describe(id).dtype });
+    this.known.set(id, { ...this.describe(id), ref: [this.nodes.push(node) - 1, 0] });
     return tensor;
   }
 
   private executeOp(op: string, attrs: Attr[], ids: number[], count: number): Handle[] {
-    const results = this.binding.executeOp(op, attrs, ids, count);
     const sources = ids.map((id) => this.source(id));
+    const results = this.standIns(op, attrs, ids, count, sources);
     // Eager execution infers the type of the inputs; a graph has to be told.
     const typed =
       attrs.length > 0 ? attrs : [{ name: "T", type: ATTR.type, value: sources[0].dtype }];
     const node =
       this.nodes.push({ kind: "op", op, attrs: typed, inputs: sources.map(({ ref }) => ref) }) - 1;
-    results.forEach(({ id, dtype }, output) => this.known.set(id, { ref: [node, output], dtype }));
+    results.forEach((result, output) =>
+      this.known.set(result.id, { ...result, ref: [node, output] }),
+    );
+    return results;
+  }
+
+  /** Only shapes matter, so one large result serves every layer that repeats its operation. */
+  private standIns(
+    op: string,
+    attrs: Attr[],
+    ids: number[],
+    count: number,
+    sources: Known[],
+  ): Handle[] {
+    const inputs = sources.map(({ dtype, shape, values }) => [
+      dtype,
+      shape,
+      values instanceof Int32Array && [...values],
+    ]);
+    const key = JSON.stringify([op, attrs, inputs]);
+    const earlier = this.largeResults.get(key);
+    if (earlier !== undefined) return [this.alias(earlier)];
+    const results = this.binding.executeOp(op, attrs, ids, count);
+    if (count === 1 && tf.util.sizeFromShape(results[0].shape) >= LARGE)
+      this.largeResults.set(key, this.alias(results[0].id).id);
     return results;
   }
 
   private read(id: number): Values {
-    if (this.source(id).isConstant) return this.binding.tensorDataSync(id);
+    if (this.source(id).values) return this.binding.tensorDataSync(id);
     throw new LabError(
       "A compiled function read a tensor's values, as dataSync, arraySync and tf.gather do. That would freeze them into the graph. Keep to tensor operations, or set compile: false.",
     );
@@ -110,23 +147,22 @@ export class Recorder {
   }
 
   /** A tensor that no recorded operation made is a constant. */
-  private source(id: number): { ref: Ref; dtype: number; isConstant?: true } {
+  private source(id: number): Known {
     if (!this.known.has(id)) {
       const { dtype, shape } = this.describe(id);
-      const node =
-        this.nodes.push({
-          kind: "constant",
-          dtype,
-          shape,
-          values: this.binding.tensorDataSync(id),
-        }) - 1;
-      this.known.set(id, { ref: [node, 0], dtype, isConstant: true });
+      const values = this.binding.tensorDataSync(id);
+      const node = this.nodes.push({ kind: "constant", dtype, shape, values }) - 1;
+      this.known.set(id, { ref: [node, 0], dtype, shape, values });
     }
     return this.known.get(id)!;
   }
 
+  private alias(id: number): Handle {
+    return this.binding.executeOp("Identity", [], [id], 1)[0];
+  }
+
   private describe(id: number): Handle {
-    const [handle] = this.binding.executeOp("Identity", [], [id], 1);
+    const handle = this.alias(id);
     this.binding.deleteTensor(handle.id);
     return handle;
   }
