@@ -86,7 +86,11 @@ export const positive = number("a number above 0", (value) => value > 0 && value
 export const nonNegative = number("a number, 0 or more", (value) => value >= 0 && value < Infinity);
 export const probability = number("a number from 0 to 1", (value) => value >= 0 && value <= 1);
 export const belowOne = number("a number from 0 to below 1", (value) => value >= 0 && value < 1);
-export const text = field<string>("text", (value) => typeof value === "string" && value !== "");
+const isText = (value: unknown): boolean => typeof value === "string" && value !== "";
+export const text = field<string>("text", isText);
+export const trimmedText = field<string>("text", isText, (value) =>
+  typeof value === "string" ? value.trim() : value,
+);
 export const flag = field<boolean>(
   "true or false",
   (value) => typeof value === "boolean",

@@ -36,8 +36,6 @@ export function resolveSettings(parsed: ParsedSettings, given: Settings): Resolv
   checkSizes(settings);
   checkRecipe(settings);
   checkPretrained(settings);
-  if (settings.task === "words" && settings.log_analyses.length > 0)
-    throw new LabError('log_analyses needs task "tokens".');
   return settings;
 }
 

@@ -12,6 +12,7 @@ import {
   positive,
   probability,
   text,
+  trimmedText,
   whole,
   wholeOrList,
   type Field,
@@ -143,7 +144,7 @@ const model = {
 };
 
 const pretrained = {
-  pretrained_model: text
+  pretrained_model: trimmedText
     .nullable()
     .default(null)
     .describe(

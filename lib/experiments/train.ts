@@ -2,6 +2,7 @@
 import { precisionRow } from "../analysis/attention";
 import { similarityRow } from "../analysis/similarity";
 import type { Args } from "../config/args";
+import { LabError } from "../config/errors";
 import { device } from "../engine/backend";
 import { evaluateRows, evaluationLoss } from "../evaluation/evaluate";
 import { checkFits } from "../models/costs";
@@ -47,6 +48,8 @@ export async function trainRun(args: Args, options: TrainOptions = {}): Promise<
   if (run.isFinished() && !mlflow) return run;
   if (!run.isFinished()) {
     // What can be refused is refused before a folder is made.
+    if (args.task === "words" && args.log_analyses.length > 0)
+      throw new LabError('log_analyses needs task "tokens".');
     await fetchFor(args, { signal: options.signal });
     itemsOf({ args, source: sourceOf(args) }, "train").get(0);
     checkFits(args, device());

@@ -32,7 +32,8 @@ export function isFolder(name: string): boolean {
 
 function repositoryOf(name: string): { repo: string; revision: string; cache: string } {
   const [, repo, revision = "main"] = HUB_NAME.exec(name) ?? [];
-  if (!repo) {
+  // A folder of another kind, such as "runs/mine", is not looked for on the hub.
+  if (!repo || existsSync(name)) {
     throw new LabError(
       `pretrained_model is ${quote(name)}; it must be a folder with a config.json, or a hub name such as "Qwen/Qwen2.5-0.5B-Instruct".`,
     );

@@ -103,6 +103,7 @@ describe("a pretrained model that cannot be used", () => {
     [copyWith({ rope_parameters: { rope_type: "longrope" } }), /config.json: .*"longrope"/],
     [copyWith({ num_hidden_layers: 3 }), /layers.2.input_layernorm.weight is missing/],
     [copyWith({}, "model-00002-of-00002.safetensors"), /has no model-00002-of-00002/],
+    ["test/fixtures", /pretrained_model is "test\/fixtures"; it must be a folder with/],
     [join(scratch(), "absent"), /must be a folder with a config.json, or a hub name/],
   ]) {
     it(`is refused: ${message.source}`, () =>

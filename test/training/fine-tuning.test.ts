@@ -154,6 +154,7 @@ describe("fine-tuning", () => {
 
   for (const [changes, message] of [
     [{ task: "tokens" }, /token_offset and vocab_size add up to 2024; the model has 420/],
+    [{ log_analyses: ["subspace_similarity"] }, /log_analyses needs task "tokens"/],
     [{ n_examples: 400 }, /the model reads at most 4096/],
   ]) {
     it(`refuses before it makes a folder: ${message.source}`, () => {
