@@ -21,7 +21,8 @@ export class Args extends WithSettings {
     }
     const raw = settings instanceof Args ? settings.#given : settings;
     this.#given = structuredClone(fromReferenceNames(withoutVersion(raw, "The settings file")));
-    const defaults = this.#given.task === "words" ? WORD_DEFAULTS : {};
+    const { data: task } = settingsSchema.shape.task.safeParse(this.#given.task);
+    const defaults = task === "words" ? WORD_DEFAULTS : {};
     const parsed = check(settingsSchema, { ...defaults, ...this.#given });
     Object.freeze(Object.assign(this, resolveSettings(parsed, this.#given)));
   }

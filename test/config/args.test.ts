@@ -46,8 +46,8 @@ describe("Args", () => {
 
   it("takes a built-in name in any case", () => {
     assert.deepEqual(
-      new Args({ activation: " ReLU", prompt_strategy: "CoT" }),
-      new Args({ activation: "relu", prompt_strategy: "cot" }),
+      new Args({ activation: " ReLU", prompt_strategy: "CoT", task: "Words" }),
+      new Args({ activation: "relu", prompt_strategy: "cot", task: "words" }),
     );
   });
 
