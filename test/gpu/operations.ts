@@ -2,7 +2,7 @@
 import { Args, evaluate, Trainer, train } from "cot-icl-lab";
 import { ATTR, backend } from "cot-icl-lab/dist/engine/backend.js";
 import { matrixRate } from "cot-icl-lab/dist/experiments/status.js";
-import { scratch, TINY } from "../helpers.ts";
+import { scratch, TINY, WORDS } from "../helpers.ts";
 
 const operations = new Set();
 
@@ -42,5 +42,6 @@ for (const optimizer of ["adamw", "muon"]) {
   const run = await train({ ...settings, compile: false, log_analyses }, { out: scratch() });
   await evaluate(run, { bounds: false, temperature: 1, samples: 2 });
 }
+noteCompiledOperations({ ...WORDS, lora_rank: 2 });
 matrixRate();
 console.log([...operations].join("\n"));
