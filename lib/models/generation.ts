@@ -12,6 +12,7 @@ import type { Feed, HostArray } from "../engine/program";
 import type { Random } from "../generators/random";
 import { extensionFeed, microBatches, tokenFeed } from "./batches";
 import { PASS_FACTOR } from "./costs";
+import { guessAfter, GuessRecord } from "./guesses";
 import type { Model } from "./model";
 
 export interface Branch {
@@ -58,6 +59,8 @@ interface Row {
   tokens: number[];
   /** Of the newest token. */
   position: number;
+  /** How much of the guess the pass bore out. */
+  held: number;
 }
 
 /** The replies to each request, in the order of its branches. */
@@ -75,8 +78,10 @@ export async function generate(
     parent: 0,
     tokens: request.prompt.slice(-1),
     position: request.prompt.length - 1,
+    held: 0,
   }));
 
+  const record = new GuessRecord();
   const lengths = requests.map(({ prompt }) => prompt.length);
   for (const round of microBatches(lengths, PASS_FACTOR * model.passTokens, program.lanes)) {
     let lanes = round.map((indices) => indices.map((i) => roots[i]));
@@ -91,10 +96,12 @@ export async function generate(
     );
     for (;;) {
       await pause(signal);
+      const read = lanes.flat();
       lanes = lanes.map((rows, lane) => advance(rows, results[lane].logits, stopToken));
+      record.add(read);
       if (lanes.every((rows) => rows.length === 0)) break;
       for (const rows of lanes) {
-        const width = mayGuess ? usefulWidth(rows) : 1;
+        const width = mayGuess ? record.usefulWidth(rows) : 1;
         for (const { tokens } of rows) tokens.splice(width);
       }
       results = program.run("extend", lanes.map(extension));
@@ -111,8 +118,10 @@ function advance(
 ): Row[] {
   const [width, vocabulary] = [shape[0] / rows.length, shape[1]];
   const children: Row[] = [];
-  rows.forEach(({ request, writers, tokens: read, position }, parent) => {
-    for (let at = 0; writers.length > 0; at++) {
+  rows.forEach((row, parent) => {
+    const { request, tokens: read, position } = row;
+    for (let at = 0, { writers } = row; writers.length > 0; at++) {
+      row.held = at;
       const start = (parent * width + at) * vocabulary;
       const logits = values.subarray(start, start + vocabulary);
       const best = argmax(logits);
@@ -132,7 +141,7 @@ function advance(
         if (token === stopToken || reply.tokens.length >= forced.length + maxTokens) return false;
         if (token === read[at + 1]) return true;
 
-        const tokens = [token, ...guessFor(writer, request.guesses)];
+        const tokens = [token, ...guessAfter(reply.tokens, forced, request.guesses)];
         const twin = children.slice(siblings).find((child) => areEqual(child.tokens, tokens));
         if (twin) twin.writers.push(writer);
         else
@@ -142,6 +151,7 @@ function advance(
             parent,
             tokens,
             position: position + at + 1,
+            held: 0,
           });
         return false;
       });
@@ -152,27 +162,6 @@ function advance(
 
 function areEqual(a: number[], b: number[]): boolean {
   return a.length === b.length && a.every((token, i) => token === b[i]);
-}
-
-/** The rest of the forced tokens, then of the guess that is most like the reply, if half of it has held. */
-function guessFor(
-  { branch: { forced = [] }, reply: { tokens } }: Writer,
-  guesses: number[][] = [],
-): number[] {
-  const known = tokens.length < forced.length ? forced : tokens;
-  let [closest, most] = [known, (known.length - 1) / 2];
-  for (const guess of guesses) {
-    const agreeing = known.reduce((count, token, i) => count + Number(token === guess[i]), 0);
-    if (agreeing > most) [closest, most] = [guess, agreeing];
-  }
-  // Nothing is predicted from a reply's last token.
-  return [...known.slice(tokens.length), ...closest.slice(known.length, -1)];
-}
-
-/** Rows are padded to one width, so a few long guesses do not get to set it. */
-function usefulWidth(rows: Row[]): number {
-  const widths = rows.map(({ tokens }) => tokens.length).sort((a, b) => b - a);
-  return widths[Math.floor(rows.length / 4)];
 }
 
 /** A lane that has finished idles on one row: each new set of lanes would be optimized afresh. */

@@ -73,10 +73,17 @@ export class Model {
     return this;
   }
 
+  /** Empties the arrays, which the garbage collector would leave in memory through the first steps. */
+  takeWeights(weights: FloatArrays): this {
+    this.setWeights(weights);
+    for (const { values } of Object.values(weights)) (values.buffer as ArrayBuffer).transfer(0);
+    return this;
+  }
+
   /** The pretrained weights, or else the seed's. */
   initialize(): this {
     const { args, source, shape } = this;
-    return this.setWeights(
+    return this.takeWeights(
       source && args.pretrained_weights
         ? source.weights()
         : randomWeights(this.architecture, args.seed, shape.initializer_range),

@@ -55,7 +55,7 @@ export class Checkpoints {
     if (newest === undefined) return undefined;
     const path = this.path(newest);
     try {
-      trainer.model.setWeights(readSafetensors(join(path, WEIGHTS_FILE)));
+      trainer.model.takeWeights(readSafetensors(join(path, WEIGHTS_FILE)));
       trainer.setOptimizerState(readSafetensors(join(path, OPTIMIZER_FILE)));
       return withoutVersion(
         JSON.parse(readFileSync(join(path, PROGRESS_FILE), "utf8")),

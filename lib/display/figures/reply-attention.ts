@@ -7,7 +7,7 @@ import { BARE_AXIS, label, plain, sheet, textWidth } from "./spec";
 
 const [CELL, TICK_SIZE] = [12, 10];
 const FULL_SHADE = 0.25;
-const KEY = `Shade: share of attention, full at ${FULL_SHADE}. The first token is left out.`;
+const KEY = `Shade: share of attention, full at ${FULL_SHADE}. The first token, and any that is barely read, is left out.`;
 
 /** An axis with a place for each position, named by its token. */
 function tokenAxis(
