@@ -20,13 +20,18 @@ describe("the papers' cards", () => {
     const { rows, failures } = await sweepJobs(jobs, { retrain: true });
     assert.deepEqual(failures, []);
     assert.ok(
-      rows.length >= jobs.length && rows.every((row) => (row.accuracy ?? row.coverage) >= 0),
+      rows.length >= jobs.length &&
+        rows.every(
+          (row) => (row.accuracy ?? row.coverage ?? row.share_attended ?? row.weight) >= 0,
+        ),
     );
   });
 
   it("all pass a dry run at the papers' scale", () => {
-    const rows = dryRunRows(CARDS.flatMap((card) => expandCard(card, { scale: "paper" })));
-    assert.ok(rows.every(({ seconds }) => seconds > 0));
+    const jobs = CARDS.flatMap((card) => expandCard(card, { scale: "paper" }));
+    const rows = dryRunRows(jobs);
+    // A model that is still on the hub has no estimate.
+    assert.ok(rows.every(({ seconds }, i) => seconds > 0 || jobs[i].args.pretrained_model));
     // TF-4 at V = 1024.
     assert.ok(rows.some(({ parameters, steps }) => parameters === 245_385_216 && steps === 50_000));
   });
@@ -67,7 +72,7 @@ describe("the claims", () => {
 
   it("are printed by the command, and link to headings that exist", () => {
     const judgements = judgeClaims();
-    assert.equal(judgements.length, 16);
+    assert.equal(judgements.length, 18);
     assert.deepEqual(JSON.parse(cli("claims", "--json").stdout), judgements);
     for (const { figure } of judgements) {
       const [notebook, anchor] = figure.split("#");
