@@ -35,6 +35,8 @@ export interface Architecture {
   parameters: Record<string, Parameter>;
   /** The name of the embedding table among the parameters. */
   embeddings: string;
+  /** Built-in models only: the name of the positions in the cache, by which it forgets a wrong guess. */
+  cachedPositions?: string;
   /** What config.json says about it. */
   config: Record<string, unknown>;
   /** Logits as [vocabulary, batch · queries]. */

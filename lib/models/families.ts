@@ -34,5 +34,7 @@ export function architectureOf(args: Args): Architecture {
   if (Object.hasOwn(FAMILIES, name)) return built;
   // Under its own model_type, no other tool can mistake a variant's folder for a plain Llama's.
   const config = { ...built.config, architectures: undefined, model_type: name };
-  return { ...built, config, forward: explained({ kind: "model_type", name }, built.forward) };
+  const forward = explained({ kind: "model_type", name }, built.forward);
+  // A variant may keep more in its cache, which a wrong guess would spoil.
+  return { ...built, config, forward, cachedPositions: undefined };
 }

@@ -6,7 +6,6 @@
  * chooses each token without seeing the guess for it, and whatever follows a wrong guess is thrown
  * away. Guesses thus save passes and change no reply.
  */
-import { BUILT_IN } from "../config/plugins";
 import { pause } from "../engine/pause";
 import type { Feed, HostArray } from "../engine/program";
 import type { Random } from "../generators/random";
@@ -70,8 +69,7 @@ export async function generate(
   { stopToken, signal }: GenerateOptions = {},
 ): Promise<Reply[][]> {
   const { program } = model;
-  // A registered family may keep its cache in a way that cannot forget a wrong guess.
-  const mayGuess = BUILT_IN.model_type.some((name) => name === model.shape.model_type);
+  const mayGuess = model.architecture.cachedPositions !== undefined;
   const roots = requests.map((request): Row => ({
     request,
     writers: request.branches.map((branch) => ({ branch, reply: { tokens: [], losses: [] } })),

@@ -51,12 +51,14 @@ export const LLAMA_SETTINGS = [
 export type LlamaConfig = Pick<Args, (typeof LLAMA_SETTINGS)[number]> & { model_type?: string };
 
 const EMBEDDINGS = "model.embed_tokens.weight";
+const POSITIONS = "positions";
 
 export function llama(config: LlamaConfig): Architecture {
   const isQwen = config.model_type === "qwen2";
   return {
     parameters: parameters(config, isQwen),
     embeddings: EMBEDDINGS,
+    cachedPositions: POSITIONS,
     config: {
       architectures: [isQwen ? "Qwen2ForCausalLM" : "LlamaForCausalLM"],
       model_type: isQwen ? "qwen2" : "llama",
@@ -131,7 +133,7 @@ function forward(
   let queryRotation = rotation(frequencies, tokens.positions, scale);
 
   const keyPositions = tf.reshape(
-    hooks.remember("positions", tf.reshape(tokens.positions, [1, B, 1, T])),
+    hooks.remember(POSITIONS, tf.reshape(tokens.positions, [1, B, 1, T])),
     [B, -1],
   );
   const canHalve = T % 2 === 0 && keyPositions.shape[1] === T && !hooks.attention;

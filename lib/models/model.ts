@@ -219,7 +219,10 @@ function inferenceFunctions(architecture: Architecture): Functions {
         decode(inputs, variables, (value, past, name) => {
           const rows = raw.gather(past(), inputs.parents, 1);
           return tf.concat(
-            [name === "positions" ? paddingFrom(inputs.starts, rows) : rows, value],
+            [
+              name === architecture.cachedPositions ? paddingFrom(inputs.starts, rows) : rows,
+              value,
+            ],
             3,
           );
         }),
