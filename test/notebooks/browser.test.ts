@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { copyFileSync, existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
+import pRetry from "p-retry";
 import { chromium } from "playwright-core";
 import { runNotebooks } from "../../dist/cli/notebooks.js";
 import { ROOT, useWorkspace, writeNotebook } from "./workspace.ts";
@@ -106,6 +107,8 @@ describe("in a browser", function () {
         detached: true,
       });
       address = await addressOf(lab);
+      // It prints its address a moment before it listens.
+      await pRetry(() => fetch(new URL("/api", address)), { minTimeout: 50 });
     });
     after(async () => {
       if (lab?.exitCode !== null) return;
