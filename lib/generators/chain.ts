@@ -2,7 +2,7 @@ import { LabError, quote } from "../config/errors";
 import type { Activation } from "../config/schema";
 import type { Dag } from "./dag";
 import { NearestToken } from "./nearest-token";
-import { activate, type Processor } from "./processors";
+import { activate, Mlp, type Processor } from "./processors";
 
 /** The rule for chain tokens: `y = argmax_v ⟨σ(mean of H(E[parent])), E[v]⟩` over the ordinary ids. */
 export class ChainRule {
@@ -29,31 +29,17 @@ export class ChainRule {
 
   /** The mean of H over the parents, before σ. The next call overwrites it. */
   mean(processor: Processor, parents: number[], tokens: number[]): Float64Array {
-    const { buffer: mean, width, embeddings } = this;
+    const { buffer: mean, width } = this;
     const share = 1 / parents.length;
-    if (processor.layers?.length === 1) {
-      // One layer is linear, so it is applied once, to the mean.
-      for (let i = 0; i < width; i++) {
-        let sum = 0;
-        for (let p = 0; p < parents.length; p++)
-          sum += share * embeddings[tokens[parents[p]] * width + i];
-        mean[i] = sum;
-      }
-      return processor.apply(mean) as Float64Array;
+    // An MLP's last layer is linear, so it is applied once, to the mean.
+    const isMlp = processor instanceof Mlp;
+    for (let i = 0; i < width; i++) mean[i] = 0;
+    for (let p = 0; p < parents.length; p++) {
+      const embedding = this.embedding(tokens[parents[p]]);
+      const part = isMlp ? processor.hiddenLayers(embedding) : checked(processor, embedding);
+      for (let i = 0; i < width; i++) mean[i] += share * part[i];
     }
-    mean.fill(0);
-    for (const parent of parents) {
-      // A copy, which a user's processor is free to change.
-      const embedding = this.embedding(tokens[parent]);
-      const processed = processor.apply(processor.layers ? embedding : embedding.slice());
-      for (let i = 0; i < width; i++) mean[i] += share * processed[i];
-      if (!processor.layers && (processed.length !== width || !mean.every(Number.isFinite))) {
-        throw new LabError(
-          `A processor returned ${quote(Array.from(processed))}; it must return ${width} finite numbers.`,
-        );
-      }
-    }
-    return mean;
+    return isMlp ? processor.lastLayer(mean) : mean;
   }
 
   token(processor: Processor, parents: number[], tokens: number[]): number {
@@ -69,4 +55,13 @@ export class ChainRule {
     }
     return tokens.slice(inputs.length);
   }
+}
+
+/** What a user's processor makes of an embedding. It gets a copy, which it is free to change. */
+function checked(processor: Processor, embedding: Float64Array): number[] {
+  const processed = Array.from(processor.apply(embedding.slice()));
+  if (processed.length === embedding.length && processed.every(Number.isFinite)) return processed;
+  throw new LabError(
+    `A processor returned ${quote(processed)}; it must return ${embedding.length} finite numbers.`,
+  );
 }

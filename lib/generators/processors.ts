@@ -2,6 +2,7 @@ import type { Args } from "../config/args";
 import { explained, findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
 import type { Activation } from "../config/schema";
 import { range, type Random } from "./random";
+import { products, terms } from "./unrolled";
 
 /** H: maps an embedding of `n_dims` numbers to another. */
 export interface Processor {
@@ -29,37 +30,49 @@ export function activate(activation: Activation, values: Float64Array): void {
   for (let i = 0; i < values.length; i++) values[i] = sigma(values[i]);
 }
 
-/** Shared by all processors of a width, because a typed array costs more to make than to fill. */
-const scratch = new Map<number, Float64Array[]>();
+/** `x ↦ W x` for one width. The next call overwrites the result, and may take it as x. */
+type Product = (weights: Float64Array, x: Float64Array) => Float64Array;
+
+const PRODUCTS: Product[] = [];
+
+function productOf(width: number): Product {
+  const source = `return (weights, x) => {
+    const ${terms(width, (i) => `x${i} = x[${i}]`)};
+    for (let row = 0; row < ${width}; row++) {
+      const at = row * ${width};
+      y[row] = ${products(width, (i) => `x${i}`, "weights", "at").join(" + ")};
+    }
+    return y;
+  };`;
+  return new Function("y", source)(new Float64Array(width)) as Product;
+}
 
 /** Bias-free square layers, `x ↦ W x`, with σ between them and none after the last. */
 export class Mlp implements Processor {
-  private readonly outputs: Float64Array[];
+  private readonly product: Product;
 
   constructor(
     readonly layers: Float64Array[],
     private readonly activation: Activation,
   ) {
     const width = Math.sqrt(layers[0].length);
-    this.outputs = scratch.get(width) ?? range(2).map(() => new Float64Array(width));
-    scratch.set(width, this.outputs);
+    this.product = PRODUCTS[width] ??= productOf(width);
   }
 
   apply(x: Float64Array): Float64Array {
-    const width = x.length;
-    for (let layer = 0; layer < this.layers.length; layer++) {
-      if (layer > 0) activate(this.activation, x);
-      const weights = this.layers[layer];
-      const y = this.outputs[layer & 1];
-      for (let row = 0; row < width; row++) {
-        let sum = 0;
-        for (let column = 0; column < width; column++)
-          sum += weights[row * width + column] * x[column];
-        y[row] = sum;
-      }
-      x = y;
+    return this.lastLayer(this.hiddenLayers(x));
+  }
+
+  hiddenLayers(x: Float64Array): Float64Array {
+    for (let layer = 0; layer < this.layers.length - 1; layer++) {
+      x = this.product(this.layers[layer], x);
+      activate(this.activation, x);
     }
     return x;
+  }
+
+  lastLayer(x: Float64Array): Float64Array {
+    return this.product(this.layers[this.layers.length - 1], x);
   }
 }
 

@@ -91,22 +91,31 @@ describe("chain tokens", () => {
   });
 
   it("are found by the index exactly as by a full scan, ties and zeros included", () => {
-    for (const [count, width] of [
-      [64, 2],
-      [1024, 10],
-      [5000, 3],
-      [5000, 30],
-    ]) {
-      const random = new Random("embeddings", count, width);
-      // Rounding makes many ties.
-      for (const round of [(x) => x, Math.round]) {
-        const nearest = new NearestToken(random.normals(count * width).map(round), width, count);
-        for (const i of range(150)) {
-          const h = random.normals(width).map((x) => round(i % 2 ? Math.max(x, 0) : x));
-          assert.equal(nearest.find(h), nearest.scanAll(h));
-        }
-      }
-    }
+    fc.assert(
+      fc.property(
+        fc.oneof(fc.integer({ min: 1, max: 70 }), fc.constantFrom(1024, 5001)),
+        fc.oneof(fc.integer({ min: 1, max: 12 }), fc.constantFrom(16, 17, 40, 41, 256)),
+        // Rounding makes many ties, and cubing rows of very uneven length.
+        fc.constantFrom(
+          (x) => x,
+          Math.round,
+          Math.abs,
+          Math.sign,
+          (x) => x ** 3,
+        ),
+        fc.constantFrom(1, 1e-9, 1e9, 1e-200),
+        (count, width, shape, scale) => {
+          const random = new Random("embeddings", count, width);
+          const nearest = new NearestToken(random.normals(count * width).map(shape), width, count);
+          // Signs that repeat earn a shortlist.
+          const forms = [(x) => x, (x) => Math.max(x, 0), Math.abs, (x) => -Math.abs(x)];
+          for (const i of range(width > 17 ? 20 : 400)) {
+            const h = random.normals(width).map((x) => scale * forms[i % 4](shape(x)));
+            assert.equal(nearest.find(h), nearest.scanAll(h));
+          }
+        },
+      ),
+    );
   });
 
   it("cover as much of the vocabulary as the reference's", () => {
