@@ -16,12 +16,19 @@ export interface InputSpec {
   dtype: "float32" | "int32";
 }
 
-export interface Recording {
+/** Which kernels a compiled function's matrix products use. */
+export interface Kernels {
+  /** They round their operands to bfloat16. */
+  bfloat16?: boolean;
+  /** Sizes rarely repeat, so stacks go to Eigen: oneDNN would compile and keep a kernel for each. */
+  fleetingShapes?: boolean;
+}
+
+export interface Recording extends Kernels {
   inputs: Record<string, InputSpec>;
   sizes: TrialSizes;
   /** One trace for each trial of the sizes. */
   traces: [Trace, Trace];
-  bfloat16: boolean;
 }
 
 /** The graph's names for a function's inputs and outputs. Fetching `done` runs its side effects. */
@@ -71,18 +78,26 @@ export class Graph {
   }
 }
 
-/** One copy of a recorded function in a graph, for one lane. */
-export class FunctionCopy {
+/** Adds a copy of a recorded function for each lane. They use a shared variable in order of lane. */
+export function addFunction(graph: Graph, recording: Recording, lanes: number): Ports[] {
+  const latestUse = new Map<string, string>();
+  return Array.from(
+    { length: lanes },
+    (_, lane) => new FunctionCopy(graph, recording, lane, latestUse).ports,
+  );
+}
+
+class FunctionCopy {
   readonly ports: Ports;
   private readonly names: string[] = [];
   private readonly feeds: Record<string, string> = {};
-  /** The latest operation on each variable: the next one has to wait for it. */
-  private readonly latestUse = new Map<string, string>();
 
+  /** `latestUse` holds the latest operation on each variable: the next one has to wait for it. */
   constructor(
     private readonly graph: Graph,
     private readonly recording: Recording,
     private readonly lane: number,
+    private readonly latestUse: Map<string, string>,
   ) {
     const [first, second] = recording.traces;
     if (first.nodes.length !== second.nodes.length)
@@ -134,11 +149,15 @@ export class FunctionCopy {
       const product = graph.add(op, narrow, { ...attr, T: { type: DTYPES.bfloat16 } });
       return graph.cast(product, DTYPES.bfloat16, DTYPES.float32);
     }
+    if (this.recording.fleetingShapes && op === "BatchMatMulV2") {
+      const { T, ...flags } = attr;
+      return graph.add("BatchMatMulV3", inputs, { ...flags, Ta: T, Tb: T, Tout: T });
+    }
     return graph.add(op, inputs, op === "Add" ? { ...attr, ...KEEP_ORDER } : attr);
   }
 
-  private handle({ name, shape, lane }: VariableRef): string {
-    const owner = lane === "own" ? this.lane : (lane ?? "all");
+  private handle({ name, shape, perLane }: VariableRef): string {
+    const owner = perLane ? this.lane : "all";
     const attr = { dtype: FLOAT, shape: shapeValue(shape), shared_name: { s: `${owner}/${name}` } };
     return this.graph.addOnce("VarHandleOp", [], attr);
   }

@@ -1,7 +1,15 @@
 /** Named tfjs functions over shared variables, run eagerly or as one compiled TensorFlow graph. */
 import * as tf from "@tensorflow/tfjs-core";
 import { backend, device, DTYPES } from "./backend";
-import { FunctionCopy, Graph, type InputSpec, type Ports, type Recording } from "./graph";
+import {
+  addFunction,
+  Graph,
+  type InputSpec,
+  type Kernels,
+  type Ports,
+  type Recording,
+} from "./graph";
+import * as raw from "./raw-ops";
 import { Recorder, type Tensors, type Trace } from "./recorder";
 import { loadGraph, type GraphNode } from "./saved-model";
 import { TrialSizes } from "./sizes";
@@ -15,12 +23,12 @@ export interface HostArray<Values = Float32Array | Int32Array> {
 export type Feed = Record<string, HostArray>;
 export type FloatArrays = Record<string, HostArray<Float32Array>>;
 
-export interface FunctionSpec {
+export interface FunctionSpec extends Kernels {
   inputs?: Record<string, InputSpec>;
+  /** Whether inputs go into variables as they are. They are then copied, never shared with JavaScript. */
+  keepsInputs?: boolean;
   /** Whether each lane gets a copy, to run beside the others on inputs of its own. */
   perLane?: boolean;
-  /** Whether compiled matrix products round their operands to bfloat16. */
-  bfloat16?: boolean;
   body(inputs: Tensors, variables: Variables): Tensors | void;
 }
 
@@ -40,13 +48,23 @@ export function mapValues<A, B>(
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
 }
 
+/** An array that is made each time that it is read, so that a model never has to be on the host whole. */
+export function lazyArray(shape: number[], make: () => Float32Array): HostArray<Float32Array> {
+  return {
+    shape,
+    get values(): Float32Array {
+      return make();
+    },
+  };
+}
+
 export function toHost(tensor: tf.Tensor): HostArray<Float32Array> {
   return { shape: tensor.shape, values: tensor.dataSync<"float32">() };
 }
 
 export class EagerProgram implements Program {
   readonly lanes = 1;
-  private readonly variables = new Variables(1);
+  private readonly variables = new Variables();
 
   constructor(private readonly functions: Functions) {
     backend();
@@ -55,8 +73,13 @@ export class EagerProgram implements Program {
   run(name: string, [feed]: Feed[] = [{}]): FloatArrays[] {
     let results: FloatArrays = {};
     tf.tidy(() => {
-      const inputs = mapValues(feed, ({ values, shape }) => tf.tensor(values, shape));
-      results = mapValues(this.functions[name].body(inputs, this.variables) ?? {}, toHost);
+      const spec = this.functions[name];
+      const inputs = mapValues(feed, ({ values, shape }) =>
+        spec.keepsInputs
+          ? tf.tidy(() => raw.copy(tf.tensor(values, shape)))
+          : tf.tensor(values, shape),
+      );
+      results = mapValues(spec.body(inputs, this.variables) ?? {}, toHost);
     });
     return [results];
   }
@@ -72,13 +95,11 @@ export class CompiledProgram implements Program {
   private readonly ports: Record<string, Ports[]>;
   private session?: number;
 
-  constructor(functions: Functions) {
+  constructor(private readonly functions: Functions) {
     const graph = new Graph();
-    this.ports = mapValues(functions, (spec) => {
-      const recording = record(spec, new Variables(this.lanes));
-      const length = spec.perLane ? this.lanes : 1;
-      return Array.from({ length }, (_, lane) => new FunctionCopy(graph, recording, lane).ports);
-    });
+    this.ports = mapValues(functions, (spec) =>
+      addFunction(graph, record(spec), spec.perLane ? this.lanes : 1),
+    );
     this.nodes = graph.nodes;
     this.session = loadGraph(graph.nodes);
   }
@@ -88,24 +109,18 @@ export class CompiledProgram implements Program {
     const { binding } = backend();
     const lanes = this.ports[name].slice(0, feeds.length);
     const fed = lanes.flatMap((ports, lane) =>
-      Object.entries(ports.feeds).map(([input, port]) => ({ port, ...feeds[lane][input] })),
+      Object.entries(ports.feeds).map(([input, port]) => ({ port, array: feeds[lane][input] })),
     );
     const fetched = [
       ...lanes.flatMap(({ fetches }) => Object.values(fetches)),
       ...lanes.map(({ done }) => done),
     ];
-    const ids = fed.map(({ shape, values }) =>
-      binding.createTensor(
-        shape,
-        values instanceof Int32Array ? DTYPES.int32 : DTYPES.float32,
-        values,
-      ),
-    );
-    const live = [...ids];
+    const live: number[] = [];
     try {
+      for (const { array } of fed) live.push(createTensor(array, this.functions[name].keepsInputs));
       const handles = binding.runSavedModel(
         this.session,
-        ids,
+        live,
         portList(fed.map(({ port }) => port)),
         portList(fetched),
       );
@@ -127,14 +142,21 @@ export class CompiledProgram implements Program {
   }
 }
 
+function createTensor({ shape, values }: HostArray, copied = false): number {
+  const { binding } = backend();
+  const dtype = values instanceof Int32Array ? DTYPES.int32 : DTYPES.float32;
+  const id = binding.createTensor(shape, dtype, values);
+  if (!copied) return id;
+  const [copy] = binding.executeOp("DeepCopy", [], [id], 1);
+  binding.deleteTensor(id);
+  return copy.id;
+}
+
 function portList(ports: string[]): string {
   return ports.map((port) => (port.includes(":") ? port : `${port}:0`)).join(",");
 }
 
-function record(
-  { inputs = {}, body, bfloat16 = false }: FunctionSpec,
-  variables: Variables,
-): Recording {
+function record({ inputs = {}, body, bfloat16, fleetingShapes }: FunctionSpec): Recording {
   const shapes = Object.values(inputs).flatMap(({ shape }) => shape);
   const varying = [...new Set(shapes.filter((size) => typeof size !== "number"))];
   const sizes = new TrialSizes(varying);
@@ -147,9 +169,10 @@ function record(
       );
     return Recorder.record(
       () => mapValues(inputs, standIn),
-      (tensors) => body(tensors, variables) ?? {},
+      (tensors) => body(tensors, new Variables()) ?? {},
     );
   };
   const first = trace(0);
-  return { inputs, sizes, traces: [first, varying.length > 0 ? trace(1) : first], bfloat16 };
+  const second = varying.length > 0 ? trace(1) : first;
+  return { inputs, sizes, traces: [first, second], bfloat16, fleetingShapes };
 }

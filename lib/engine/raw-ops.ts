@@ -28,8 +28,11 @@ const int = (value: number): Tensor => tf.scalar(value, "int32");
 
 /** `a·b` for matrices, or for equal stacks of them. `flags` names the transposed side: "T." is `aᵀ·b`. */
 export function matMul(a: Tensor, b: Tensor, flags: ".." | "T." | ".T" | "TT" = ".."): Tensor {
+  // oneDNN's kernel for stacks is the faster one for the gradient of a weight.
   const [op, ...names] =
-    a.rank === 2 ? ["MatMul", "transpose_a", "transpose_b"] : ["BatchMatMulV2", "adj_x", "adj_y"];
+    a.rank === 2 && flags !== ".T"
+      ? ["MatMul", "transpose_a", "transpose_b"]
+      : ["BatchMatMulV2", "adj_x", "adj_y"];
   return run(
     op,
     [a, b],
@@ -52,15 +55,23 @@ export function scatterRows(x: Tensor, indices: Tensor, count: number): Tensor {
   return run("UnsortedSegmentSum", [x, indices, int(count)], [typeAttr("Tindices", "int32")]);
 }
 
-/** [depth, n]: column i is 1 at row `indices[i]`. */
-export function oneHotColumns(indices: Tensor, depth: number): Tensor {
-  const attrs = [typeAttr("TI", "int32"), { name: "axis", type: ATTR.int, value: 0 }];
+/** [n, 2]: the place of row `rows[i]` in column i of a matrix. */
+export function placesInColumns(rows: Tensor): Tensor {
+  const bounds = [0, rows.size, 1].map(int);
+  return tf.stack([rows, run("Range", bounds, [], typeAttr("Tidx", "int32"))], 1);
+}
+
+export function entriesAt(x: Tensor, places: Tensor): Tensor {
   return run(
-    "OneHot",
-    [indices, int(depth), tf.scalar(1), tf.scalar(0)],
-    attrs,
-    typeAttr("T", "float32"),
+    "GatherNd",
+    [x, places],
+    [typeAttr("Tindices", "int32")],
+    typeAttr("Tparams", x.dtype),
   );
+}
+
+export function subtractAt(x: Tensor, places: Tensor, amounts: Tensor): Tensor {
+  return run("TensorScatterSub", [x, places, amounts], [typeAttr("Tindices", "int32")]);
 }
 
 export function reverse(x: Tensor, axis: number): Tensor {

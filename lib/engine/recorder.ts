@@ -6,11 +6,11 @@ import { ATTR, backend, type Attr, type Binding, type Handle, type Values } from
 /** An output of an earlier node. */
 export type Ref = [node: number, output: number];
 
-/** A variable as a graph knows it. `lane` is "own" for the copy of the lane that is running. */
+/** A variable as a graph knows it. */
 export interface VariableRef {
   name: string;
   shape: number[];
-  lane?: number | "own";
+  perLane?: boolean;
 }
 
 export type TraceNode =

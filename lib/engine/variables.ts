@@ -13,8 +13,6 @@ export class Variables {
   private readonly prefix = `program${stores++}`;
   private readonly eagerHandles = new Map<string, tf.Tensor>();
 
-  constructor(readonly lanes: number) {}
-
   /** One for the whole program. A size of -1 may change from one assignment to the next. */
   shared(name: string, shape: number[]): Variable {
     return new Variable(this, { name, shape });
@@ -22,15 +20,7 @@ export class Variables {
 
   /** The running lane's own copy. */
   own(name: string, shape: number[]): Variable {
-    return new Variable(this, { name, shape, lane: "own" });
-  }
-
-  /** Every lane's copy. */
-  everyLane(name: string, shape: number[]): Variable[] {
-    return Array.from(
-      { length: this.lanes },
-      (_, lane) => new Variable(this, { name, shape, lane }),
-    );
+    return new Variable(this, { name, shape, perLane: true });
   }
 
   execute(

@@ -29,17 +29,33 @@ export function causalAttention(
 }
 
 /**
- * The same for whole prompts of even length, with a quarter less work: the first half's queries
- * never meet the second half's keys.
+ * The same for whole prompts, cut into `blocks` equal blocks. A block's queries never meet the keys of
+ * later ones, which saves up to half the work.
  */
-export function causalAttentionInHalves(positions: Tensor, group: number): Attention {
-  const [earlyPositions, latePositions] = tf.split(positions, 2, 1);
-  const early = causalAttention(earlyPositions, earlyPositions, group);
-  const late = causalAttention(latePositions, positions, group);
-  const firstHalf = (x: Tensor): Tensor => tf.slice(x, 0, [-1, -1, -1, positions.shape[1]! / 2]);
+export function causalAttentionInBlocks(
+  positions: Tensor,
+  group: number,
+  blocks: number,
+): Attention {
+  const length = positions.shape[1]! / blocks;
+  /** The first block, the first two, and so on. Cutting each from the next keeps the gradient small. */
+  const beginnings = (x: Tensor): Tensor[] => {
+    const parts = [x];
+    const whole = x.shape.slice(1).fill(-1);
+    while (parts.length < blocks)
+      parts.unshift(tf.slice(parts[0], 0, [...whole, (blocks - parts.length) * length]));
+    return parts;
+  };
+  const keyPositions = beginnings(positions);
+  const attentions = tf
+    .split(positions, blocks, 1)
+    .map((queryPositions, i) => causalAttention(queryPositions, keyPositions[i], group));
   return (q, k, v) => {
-    const [earlyQueries, lateQueries] = tf.split(q, 2, 4);
-    return tf.concat([early(earlyQueries, firstHalf(k), firstHalf(v)), late(lateQueries, k, v)], 4);
+    const [queries, keys, values] = [tf.split(q, blocks, 4), beginnings(k), beginnings(v)];
+    return tf.concat(
+      attentions.map((attention, i) => attention(queries[i], keys[i], values[i])),
+      4,
+    );
   };
 }
 

@@ -130,10 +130,16 @@ export function labelledFeed(items: Labelled[], share: number): Feed {
 export function microBatches(lengths: number[], tokens: number, lanes: number): number[][][] {
   const order = range(lengths.length).sort((a, b) => lengths[b] - lengths[a]);
   const total = lengths.reduce((a, b) => a + b, 0);
-  const count = Math.min(lengths.length, lanes * Math.ceil(total / (tokens * lanes)));
-  const bound = (batch: number): number => Math.floor((batch * order.length) / count);
-  const batches = range(count).map((batch) => order.slice(bound(batch), bound(batch + 1)));
-  return range(Math.ceil(count / lanes)).map((round) =>
-    batches.slice(round * lanes, (round + 1) * lanes),
+  // Dealt by whole turns, so that all lanes of a round but the last get equally many.
+  const turns = Math.ceil(order.length / lanes);
+  return evenParts(range(turns), Math.ceil(total / (tokens * lanes))).map((round) =>
+    evenParts(order.slice(lanes * round[0], lanes * (round[0] + round.length)), lanes),
   );
+}
+
+/** At most `most` parts, none empty. The later ones are the larger. */
+function evenParts(items: number[], most: number): number[][] {
+  const count = Math.min(items.length, most);
+  const bound = (part: number): number => Math.floor((part * items.length) / count);
+  return range(count).map((part) => items.slice(bound(part), bound(part + 1)));
 }

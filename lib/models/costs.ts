@@ -29,9 +29,9 @@ export function parametersOf(args: Args): number {
 export function trainingBytes(args: Args, where: Where): number {
   const length = longestPrompt(args);
   const shape = shapeOf(args);
-  // The weights, two moments and a gradient per lane; then the same three again while they are saved.
+  // The weights, two moments and the gradient; then the first three again while they are saved.
   // LoRA has only the weights, and their copies on the way in and out.
-  const state = parametersOf(args) * (args.lora_rank === null ? 6 + where.lanes : 3);
+  const state = parametersOf(args) * (args.lora_rank === null ? 7 : 3);
   const perLayer =
     16 * shape.hidden_size + 6 * shape.intermediate_size + 2 * shape.num_attention_heads * length;
   const tokens = Math.min(

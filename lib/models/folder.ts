@@ -46,11 +46,9 @@ export function loadModel(folder: string, changes: Settings = {}): Model {
   const args = new Args({ ...(source.savedSettings() ?? source.modelSettings()), ...changes });
   const weights = source.weights();
   // A fine-tuned folder is whole: it needs nothing of the model that it started from.
-  return new Model(
-    args,
-    undefined,
-    args.pretrained_model === null ? undefined : source,
-  ).takeWeights(weights);
+  return new Model(args, undefined, args.pretrained_model === null ? undefined : source).setWeights(
+    weights,
+  );
 }
 
 /** The untuned `pretrained_model` of these settings, which is downloaded if need be. */

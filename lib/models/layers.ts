@@ -52,11 +52,11 @@ export function rmsNorm(gain: Tensor, x: Tensor, epsilon: number): Tensor {
       value: tf.mul(unit, column),
       keep: [column, unit, scale],
       gradients: (dy, [column, unit, scale]) => {
-        const dUnit = tf.mul(dy, column);
-        const along = tf.mean(tf.mul(dUnit, unit), 0);
+        const agreement = tf.mul(dy, unit);
+        const along = raw.matMul(tf.div(column, x.shape[0]), agreement, "T.");
         return [
-          tf.sum(tf.mul(dy, unit), 1, true),
-          tf.mul(tf.sub(dUnit, tf.mul(unit, along)), scale),
+          tf.sum(agreement, 1, true),
+          tf.mul(tf.sub(tf.mul(dy, column), tf.mul(unit, along)), scale),
         ];
       },
     };
@@ -110,15 +110,15 @@ export function rotate(x: Tensor, heads: number, { cos, sin }: Rotation): Tensor
 /** `-log softmax(logits)[target]` for each column. */
 export function crossEntropy(logits: Tensor, targets: Tensor): Tensor {
   return differentiable([logits], () => {
-    const shifted = tf.sub(logits, tf.max(logits, 0));
-    const odds = tf.exp(shifted);
+    const places = raw.placesInColumns(targets);
+    const top = tf.max(logits, 0);
+    const odds = tf.exp(tf.sub(logits, top));
     const total = tf.sum(odds, 0);
-    const isTarget = raw.oneHotColumns(targets, logits.shape[0]);
     return {
-      value: tf.sub(tf.log(total), tf.sum(tf.mul(isTarget, shifted), 0)),
-      keep: [odds, total, isTarget],
-      gradients: (dy, [odds, total, isTarget]) => [
-        tf.sub(tf.mul(odds, tf.div(dy, total)), tf.mul(isTarget, dy)),
+      value: tf.add(tf.log(total), tf.sub(top, raw.entriesAt(logits, places))),
+      keep: [odds, total, places],
+      gradients: (dy, [odds, total, places]) => [
+        raw.subtractAt(tf.mul(odds, tf.div(dy, total)), places, dy),
       ],
     };
   });

@@ -17,7 +17,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
 import type { Architecture, Hooks, Parameter, Tokens } from "./architecture";
-import { causalAttention, causalAttentionInHalves } from "./attention";
+import { causalAttention, causalAttentionInBlocks } from "./attention";
 import {
   addBias,
   linear,
@@ -136,9 +136,11 @@ function forward(
     hooks.remember(POSITIONS, tf.reshape(tokens.positions, [1, B, 1, T])),
     [B, -1],
   );
-  const canHalve = T % 2 === 0 && keyPositions.shape[1] === T && !hooks.attention;
-  let attention = canHalve
-    ? causalAttentionInHalves(tokens.positions, G)
+  // In a narrow model, the operations of more blocks would cost more than they save.
+  const blocks = config.hidden_size < 128 ? 2 : 4;
+  const canSplit = T % blocks === 0 && keyPositions.shape[1] === T && !hooks.attention;
+  let attention = canSplit
+    ? causalAttentionInBlocks(tokens.positions, G, blocks)
     : causalAttention(tokens.positions, keyPositions, G);
 
   // Between [H·G·S, B·tokens] and [H, B, S, G, tokens].

@@ -1,12 +1,12 @@
 import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
 import { LabError } from "../config/errors";
-import { backend, device } from "../engine/backend";
+import { device } from "../engine/backend";
 import {
   CompiledProgram,
   EagerProgram,
+  lazyArray,
   mapValues,
-  toHost,
   type FloatArrays,
   type Functions,
   type Program,
@@ -73,17 +73,10 @@ export class Model {
     return this;
   }
 
-  /** Empties the arrays, which the garbage collector would leave in memory through the first steps. */
-  takeWeights(weights: FloatArrays): this {
-    this.setWeights(weights);
-    for (const { values } of Object.values(weights)) (values.buffer as ArrayBuffer).transfer(0);
-    return this;
-  }
-
   /** The pretrained weights, or else the seed's. */
   initialize(): this {
     const { args, source, shape } = this;
-    return this.takeWeights(
+    return this.setWeights(
       source && args.pretrained_weights
         ? source.weights()
         : randomWeights(this.architecture, args.seed, shape.initializer_range),
@@ -129,22 +122,24 @@ export function checkShapes(arrays: Shapes, expected: Shapes): void {
   }
 }
 
-export function randomNormal(shape: number[], deviation: number, random: Random): tf.Tensor {
-  return tf.mul(raw.seededNormal(shape, [random.below(2 ** 31), random.below(2 ** 31)]), deviation);
+/** Takes its seed from `random` now, and gives the same values at each call. */
+export function randomNormal(shape: number[], deviation: number, random: Random): () => tf.Tensor {
+  const seed: [number, number] = [random.below(2 ** 31), random.below(2 ** 31)];
+  return () => tf.mul(raw.seededNormal(shape, seed), deviation);
 }
 
 function randomWeights({ parameters }: Architecture, seed: number, deviation: number): FloatArrays {
-  backend();
   const random = new Random("weights", seed);
   return mapValues(parameters, ({ shape, init }) => {
-    const tensor = tf.tidy(() => {
-      // Drawn for every parameter, so that each has a fixed place in the stream.
-      const normal = randomNormal(shape, deviation, random);
-      return init === "normal" ? normal : tf.fill(shape, Number(init === "ones"), "float32");
+    // Seeded for every parameter, so that each has a fixed place in the stream.
+    const normal = randomNormal(shape, deviation, random);
+    const constant = (): tf.Tensor => tf.fill(shape, Number(init === "ones"), "float32");
+    return lazyArray(shape, () => {
+      const tensor = tf.tidy(init === "normal" ? normal : constant);
+      const values = tensor.dataSync<"float32">();
+      tensor.dispose();
+      return values;
     });
-    const values = toHost(tensor);
-    tensor.dispose();
-    return values;
   });
 }
 
@@ -158,11 +153,10 @@ export function transferFunctions(suffix: string, shapes: Shapes): Functions {
     [`get${suffix}`]: { body: (_, variables) => readAll(variables, shapes) },
     [`set${suffix}`]: {
       inputs: mapValues(shapes, ({ shape }) => ({ shape, dtype: "float32" })),
+      keepsInputs: true,
       body(inputs, variables) {
-        // Without the copy, a variable could share its memory with the JavaScript array.
-        for (const [name, { shape }] of Object.entries(shapes)) {
-          tf.tidy(() => variables.shared(name, shape).assign(raw.copy(inputs[name])));
-        }
+        for (const [name, { shape }] of Object.entries(shapes))
+          variables.shared(name, shape).assign(inputs[name]);
       },
     },
   };
@@ -208,13 +202,14 @@ function inferenceFunctions(architecture: Architecture): Functions {
     prefill: {
       inputs: TOKEN_INPUTS,
       perLane: true,
-      body: (inputs, variables) =>
-        decode({ ...inputs, positions: raw.copy(inputs.positions) }, variables, (value) => value),
+      keepsInputs: true,
+      body: (inputs, variables) => decode(inputs, variables, (value) => value),
     },
     // Row i continues row `parents[i]` of the cache, so replies can branch, merge and end.
     extend: {
       inputs: EXTENSION_INPUTS,
       perLane: true,
+      fleetingShapes: true,
       body: (inputs, variables) =>
         decode(inputs, variables, (value, past, name) => {
           const rows = raw.gather(past(), inputs.parents, 1);

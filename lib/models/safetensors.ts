@@ -1,8 +1,8 @@
 /** The safetensors format: the length of a JSON header, the header, then the tensors' raw bytes. */
-import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync, writeFileSync } from "node:fs";
 import { LabError } from "../config/errors";
 import { FORMAT_VERSION } from "../config/stored";
-import { mapValues, type FloatArrays } from "../engine/program";
+import { lazyArray, mapValues, type FloatArrays } from "../engine/program";
 
 interface Entry {
   dtype: string;
@@ -55,32 +55,38 @@ function widened(halves: Uint16Array, dtype: string): Float32Array {
   return new Float32Array(bits.buffer);
 }
 
-/** Reads float32, bfloat16 and float16 tensors, all as float32. */
-export function readSafetensors(path: string): FloatArrays {
+function checkReaches(path: string, end: number): void {
+  const { size } = statSync(path);
+  if (end > size)
+    throw new LabError(`${path} is cut short: it has ${size} bytes and needs at least ${end}.`);
+}
+
+function readBytes(path: string, start: number, end: number): ArrayBuffer {
+  checkReaches(path, end);
+  const bytes = new Uint8Array(end - start);
   const file = openSync(path, "r");
-  const size = fstatSync(file).size;
-  const read = (start: number, end: number): ArrayBuffer => {
-    if (end > size)
-      throw new LabError(`${path} is cut short: it has ${size} bytes and needs at least ${end}.`);
-    const bytes = new Uint8Array(end - start);
+  try {
     for (let done = 0; done < bytes.length;)
       done += readSync(file, bytes, done, Math.min(bytes.length - done, 2 ** 30), start + done);
-    return bytes.buffer;
-  };
-  try {
-    const dataStart = PREFIX_BYTES + Number(new BigUint64Array(read(0, PREFIX_BYTES))[0]);
-    const entries = JSON.parse(Buffer.from(read(PREFIX_BYTES, dataStart)).toString()) as Record<
-      string,
-      Entry
-    >;
-    delete entries.__metadata__;
-    return mapValues(entries, ({ dtype, shape, data_offsets: [start, end] }, name) => {
-      const bytes = read(dataStart + start, dataStart + end);
-      if (dtype === "F32") return { shape, values: new Float32Array(bytes) };
-      if (dtype in WIDENINGS) return { shape, values: widened(new Uint16Array(bytes), dtype) };
-      throw new LabError(`${path}: ${name} has type ${dtype}; it must be F32, BF16 or F16.`);
-    });
   } finally {
     closeSync(file);
   }
+  return bytes.buffer;
+}
+
+/** The file's float32, bfloat16 and float16 tensors, all as float32. Each is read when it is used. */
+export function openSafetensors(path: string): FloatArrays {
+  const dataStart = PREFIX_BYTES + Number(new BigUint64Array(readBytes(path, 0, PREFIX_BYTES))[0]);
+  const header = Buffer.from(readBytes(path, PREFIX_BYTES, dataStart));
+  const entries = JSON.parse(header.toString()) as Record<string, Entry>;
+  delete entries.__metadata__;
+  return mapValues(entries, ({ dtype, shape, data_offsets: [start, end] }, name) => {
+    if (dtype !== "F32" && !(dtype in WIDENINGS))
+      throw new LabError(`${path}: ${name} has type ${dtype}; it must be F32, BF16 or F16.`);
+    checkReaches(path, dataStart + end);
+    return lazyArray(shape, () => {
+      const bytes = readBytes(path, dataStart + start, dataStart + end);
+      return dtype === "F32" ? new Float32Array(bytes) : widened(new Uint16Array(bytes), dtype);
+    });
+  });
 }

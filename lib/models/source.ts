@@ -11,7 +11,7 @@ import type { FloatArrays } from "../engine/program";
 import { readMapping } from "../files/read-mapping";
 import { Chat } from "../prompts/chat";
 import { LLAMA_SETTINGS } from "./llama";
-import { readSafetensors } from "./safetensors";
+import { openSafetensors } from "./safetensors";
 
 export const WEIGHTS_FILE = "model.safetensors";
 export const INDEX_FILE = `${WEIGHTS_FILE}.index.json`;
@@ -93,7 +93,7 @@ export class Source {
   }
 
   weights(): FloatArrays {
-    const shards = weightFiles(this.folder).map((name) => readSafetensors(this.needed(name)));
+    const shards = weightFiles(this.folder).map((name) => openSafetensors(this.needed(name)));
     return Object.assign({}, ...shards);
   }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { LabError, messageOf } from "../config/errors";
 import { toJson, versioned, withoutVersion } from "../config/stored";
 import { saveModel } from "../models/folder";
-import { readSafetensors, writeSafetensors } from "../models/safetensors";
+import { openSafetensors, writeSafetensors } from "../models/safetensors";
 import { WEIGHTS_FILE } from "../models/source";
 import { removeFolder, writeFolder } from "../files/atomic";
 import type { Trainer } from "./trainer";
@@ -55,8 +55,8 @@ export class Checkpoints {
     if (newest === undefined) return undefined;
     const path = this.path(newest);
     try {
-      trainer.model.takeWeights(readSafetensors(join(path, WEIGHTS_FILE)));
-      trainer.setOptimizerState(readSafetensors(join(path, OPTIMIZER_FILE)));
+      trainer.model.setWeights(openSafetensors(join(path, WEIGHTS_FILE)));
+      trainer.setOptimizerState(openSafetensors(join(path, OPTIMIZER_FILE)));
       return withoutVersion(
         JSON.parse(readFileSync(join(path, PROGRESS_FILE), "utf8")),
         PROGRESS_FILE,

@@ -40,7 +40,7 @@ export class Lora {
     for (const [name, { shape, init }] of Object.entries(this.adapters)) {
       const variable = variables.shared(name, shape);
       if (init === "zeros") variable.assignZeros();
-      else variable.assign(randomNormal(shape, (3 * shape[1]) ** -0.5, random));
+      else variable.assign(randomNormal(shape, (3 * shape[1]) ** -0.5, random)());
     }
   }
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { readSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
+import { openSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
 import { assertArraysClose, cli, fileOf, jsonLines, scratch, TINY } from "../helpers.ts";
 
 /** Uneven prompts give ranks uneven numbers of tokens, and the last batch leaves one rank none. */
@@ -28,7 +28,7 @@ export function trainedAlone(settings) {
 
 export function assertSameWeights(out, expectedOut, tolerance) {
   const [actual, expected] = [out, expectedOut].map((folder) =>
-    readSafetensors(join(folder, "final_model", "model.safetensors")),
+    openSafetensors(join(folder, "final_model", "model.safetensors")),
   );
   assertArraysClose(actual, expected, tolerance);
 }

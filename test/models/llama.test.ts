@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { mock } from "node:test";
 import * as fc from "fast-check";
 import { Args, generate, loadModel, Model, Random, saveModel, Trainer } from "cot-icl-lab";
-import { readSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
+import { openSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
 import { assertArraysClose, assertClose, FIXTURES, logitsAt, scratch, TINY } from "../helpers.ts";
 
 const FOLDER = join(FIXTURES, "llama");
 const { batch, losses, settings } = JSON.parse(readFileSync(join(FOLDER, "case.json"), "utf8"));
-const expected = readSafetensors(join(FOLDER, "expected.safetensors"));
+const expected = openSafetensors(join(FOLDER, "expected.safetensors"));
 
 for (const variant of [{ compile: true }, { compile: false }, { micro_batch_tokens: 20 }]) {
   describe(`Llama against transformers, with ${JSON.stringify(variant)}`, () => {

@@ -77,7 +77,9 @@ describe("fine-tuning", () => {
     const settings = {
       ...WORDS,
       pretrained_model: base,
-      n_tasks: 400,
+      n_tasks: 800,
+      batch_size: 4,
+      decay_fraction: 0.5,
       checkpoint_every_n_steps: 1000,
     };
     const options = { modes: ["think", "answer"], dropped: [0, 2] };
