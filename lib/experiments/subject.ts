@@ -34,7 +34,7 @@ export async function evaluateSubject(
   if (subject instanceof Run) {
     const { args } = subject;
     const isFinal = checkpoint === undefined && subject.isFinished();
-    if (isFinal && server === undefined && !hooks.onPrediction)
+    if (isFinal && server === undefined && !hooks.onPrediction && subject.isWritable())
       return (await measureOnce(subject, [options], hooks))[0];
     const step = checkpoint ?? subject.checkpoints.steps().pop();
     const source = subject.source(checkpoint);

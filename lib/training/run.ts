@@ -1,4 +1,11 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  existsSync,
+  readdirSync,
+  readFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { Args } from "../config/args";
 import { LabError } from "../config/errors";
@@ -42,6 +49,16 @@ export class Run {
 
   isFinished(): boolean {
     return existsSync(this.path("final_model"));
+  }
+
+  /** False for a colleague's run, or one on a read-only disk. */
+  isWritable(): boolean {
+    try {
+      accessSync(this.folder, constants.W_OK);
+      return true;
+    } catch {
+      return false;
+    }
   }
 
   /** The lines of metrics.jsonl, less one that is still being written. */

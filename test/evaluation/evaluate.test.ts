@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import { mock } from "node:test";
 import { Args, evaluate, predictions, specialTokens, TokenizedDataset, toRows } from "cot-icl-lab";
 import { evaluateRows, evaluationLoss } from "cot-icl-lab/dist/evaluation/evaluate.js";
 import { Tally } from "cot-icl-lab/dist/evaluation/tally.js";
@@ -146,6 +148,19 @@ describe("evaluating a trained model", () => {
     assert.ok(byExample[0].ceiling < byExample[3].ceiling);
     const [early] = toRows(await evaluate(run, { checkpoint: 10, count: 100 }));
     assert.ok(early.step === 10 && early.accuracy < byExample[3].accuracy);
+  });
+
+  it("writes nothing into a run that it may not write to", async () => {
+    const options = { count: 7, bounds: false };
+    const stored = () => fs.readFileSync(run.path("results.jsonl"), "utf8");
+    await evaluate(run, { ...options, count: 3 });
+    const before = stored();
+    // Permissions would not stop a test that runs as root.
+    const refusal = mock.method(fs, "accessSync", () => assert.fail("EROFS"));
+    const rows = toRows(await evaluate(run, options).finally(() => refusal.mock.restore()));
+    assert.equal(stored(), before);
+    assertClose(rows[0].accuracy, toRows(await evaluate(run, options))[0].accuracy, 1e-4);
+    assert.notEqual(stored(), before);
   });
 
   it("averages the loss over tokens, not over batches", async () => {
