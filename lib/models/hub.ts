@@ -59,6 +59,8 @@ export function localFolder(
 export async function fetchModel(name: string, options: FetchOptions = {}): Promise<string> {
   const local = localFolder(name, options);
   if (local) return local;
+  if (/^(1|on|yes|true)$/i.test(process.env.HF_HUB_OFFLINE ?? ""))
+    throw new LabError(`${quote(name)} is not on this machine, and HF_HUB_OFFLINE is set.`);
   try {
     return await download(name, options);
   } catch (error) {

@@ -61,6 +61,14 @@ describe("fetching from a hub", () => {
     assert.ok(readdirSync(await fetchModel("lab/tiny")).includes(LAST_SHARD));
   });
 
+  it("makes no request under HF_HUB_OFFLINE, and still finds what is cached", async () => {
+    const folder = await fetchModel("lab/tiny");
+    [process.env.HF_HUB_OFFLINE, requests] = ["1", []];
+    assert.equal(await fetchModel("lab/tiny"), folder);
+    await assert.rejects(fetchModel("lab/other"), /not on this machine, and HF_HUB_OFFLINE/);
+    assert.deepEqual(requests, []);
+  });
+
   it("keeps no file that came cut short, and gets it the next time", async () => {
     changed[LAST_SHARD] = { body: "cut" };
     await assert.rejects(fetchModel("lab/tiny"), /could not be downloaded: .* came cut short/);
