@@ -24,9 +24,15 @@ def all_types(definition, given, inputs):
 def gpu_kernel(op, types):
     """TensorFlow takes a DEFAULT kernel for a device that has none of its own."""
     registered = kernels.get_registered_kernels_for_op(op).kernel
+    texts = {attr.name: attr.default_value.s for attr in op_def_registry.get(op).attr}
+
+    def holds(constraint):
+        allowed = constraint.allowed_values.list
+        return types.get(constraint.name) in allowed.type or texts[constraint.name] in allowed.s
+
     for device in ["GPU", "DEFAULT"]:
         for kernel in registered:
-            fits = all(types.get(c.name) in c.allowed_values.list.type for c in kernel.constraint)
+            fits = all(map(holds, kernel.constraint))
             if kernel.device_type == device and not kernel.label and fits:
                 return kernel
     return None
