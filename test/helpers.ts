@@ -58,7 +58,8 @@ export const WORDS = {
 
 /** With no cache: the whole sequence is read again. */
 export function logitsAt(model, ids, wanted = [ids.length - 1]) {
-  return model.program.run("prefill", [tokenFeed([ids], [wanted])])[0].logits.values;
+  const [{ logits }] = model.program.run("prefill", [tokenFeed([ids], [wanted])]);
+  return logits.values.subarray(0, wanted.length * logits.shape[1]);
 }
 
 const scratchRoot = mkdtempSync(join(tmpdir(), "cot-icl-test-"));
