@@ -28,11 +28,11 @@ const int = (value: number): Tensor => tf.scalar(value, "int32");
 
 /** `a·b` for matrices, or for equal stacks of them. `flags` names the transposed side: "T." is `aᵀ·b`. */
 export function matMul(a: Tensor, b: Tensor, flags: ".." | "T." | ".T" | "TT" = ".."): Tensor {
-  // oneDNN's kernel for stacks is the faster one for the gradient of a weight.
-  const [op, ...names] =
-    a.rank === 2 && flags !== ".T"
-      ? ["MatMul", "transpose_a", "transpose_b"]
-      : ["BatchMatMulV2", "adj_x", "adj_y"];
+  // oneDNN's kernel for stacks also takes matrices, and is the faster one for these gradients.
+  const asStack = a.rank > 2 || flags === ".T" || (flags === "T." && a.size >= 2 ** 18);
+  const [op, ...names] = asStack
+    ? ["BatchMatMulV2", "adj_x", "adj_y"]
+    : ["MatMul", "transpose_a", "transpose_b"];
   return run(
     op,
     [a, b],
