@@ -38,44 +38,48 @@ export interface Labelled {
   labels: number[];
 }
 
-/** Matrix products run up to a tenth faster on rows of whole cache lines, which is worth a little padding. */
-function paddedWidth(length: number, { step }: Size): number {
-  const upTo = (multiple: number): number => multiple * Math.ceil(length / multiple);
-  return [16, 8].map(upTo).find((width) => width <= 1.02 * length) ?? upTo(step);
-}
+/** The width that rows of at most `length` entries are padded to. */
+export type Padding = (length: number, size: Size) => number;
+
+const roundUp = (length: number, multiple: number): number =>
+  multiple * Math.ceil(length / multiple);
+
+/** Matrix products run up to a tenth faster on rows of whole cache lines, which is worth 2% of padding. */
+export const SNUG: Padding = (length, { step }) =>
+  [16, 8].map((line) => roundUp(length, line)).find((width) => width <= 1.02 * length) ??
+  roundUp(length, step);
+
+/** A few widths to each doubling. oneDNN compiles and keeps kernels for every width that it meets. */
+export const COARSE: Padding = (length, size) => {
+  const widths = size === LENGTH ? 8 : 4;
+  return roundUp(length, Math.max(size.step, 2 ** Math.floor(Math.log2(length)) / widths));
+};
 
 function padded<Values extends Int32Array | Float32Array>(
   Values: new (length: number) => Values,
   rows: number[][],
-  size: Size,
+  width: number,
   filler = 0,
 ): HostArray<Values> {
-  const width = paddedWidth(
-    rows.reduce((most, row) => Math.max(most, row.length), 1),
-    size,
-  );
   const values = new Values(rows.length * width);
   values.fill(filler);
   rows.forEach((row, i) => values.set(row, i * width));
   return { shape: [rows.length, width], values };
 }
 
+function longest(rows: number[][]): number {
+  return rows.reduce((most, row) => Math.max(most, row.length), 1);
+}
+
 /** `wanted[i]` lists the tokens of prompt i whose logits are wanted. */
-export function tokenFeed(prompts: number[][], wanted: number[][]): Feed {
-  const ids = padded(Int32Array, prompts, LENGTH);
+export function tokenFeed(prompts: number[][], wanted: number[][], padding = SNUG): Feed {
+  const width = padding(longest(prompts), LENGTH);
+  const positions = prompts.map((prompt) => range(prompt.length));
+  const columns = wanted.map((row, i) => row.map((at) => i * width + at));
   return {
-    ids,
-    positions: padded(
-      Float32Array,
-      prompts.map((prompt) => range(prompt.length)),
-      LENGTH,
-      PADDING_POSITION,
-    ),
-    wanted: padded(
-      Int32Array,
-      wanted.map((row, i) => row.map((at) => i * ids.shape[1] + at)),
-      QUERIES,
-    ),
+    ids: padded(Int32Array, prompts, width),
+    positions: padded(Float32Array, positions, width, PADDING_POSITION),
+    wanted: padded(Int32Array, columns, padding(longest(wanted), QUERIES)),
   };
 }
 
@@ -83,15 +87,12 @@ export function tokenFeed(prompts: number[][], wanted: number[][]): Feed {
 export function extensionFeed(
   rows: { parent: number; tokens: number[]; position: number }[],
 ): Feed {
-  const ids = padded(
-    Int32Array,
-    rows.map(({ tokens }) => tokens),
-    QUERIES,
-  );
+  const read = rows.map(({ tokens }) => tokens);
+  const ids = padded(Int32Array, read, longest(read));
   const positions = rows.map(({ tokens, position }) => tokens.map((_, i) => position + i));
   return {
     ids,
-    positions: padded(Float32Array, positions, QUERIES, PADDING_POSITION),
+    positions: padded(Float32Array, positions, ids.shape[1], PADDING_POSITION),
     wanted: { shape: ids.shape, values: ids.values.map((_, i) => i) },
     parents: { shape: [rows.length], values: Int32Array.from(rows.map(({ parent }) => parent)) },
     starts: {
@@ -111,24 +112,17 @@ export function labelCount(items: Labelled[]): number {
 }
 
 /** Each labelled token counts `share` in the loss, and padding nothing. */
-export function labelledFeed(items: Labelled[], share: number): Feed {
+export function labelledFeed(items: Labelled[], share: number, padding = SNUG): Feed {
   const wanted = items.map(predictingPositions);
+  // The last token predicts nothing.
+  const prompts = items.map((item) => item.input_ids.slice(0, -1));
+  const tokens = tokenFeed(prompts, wanted, padding);
+  const targets = wanted.map((row, i) => row.map((at) => items[i].labels[at + 1]));
+  const shares = wanted.map((row) => row.map(() => share));
   return {
-    // The last token predicts nothing.
-    ...tokenFeed(
-      items.map((item) => item.input_ids.slice(0, -1)),
-      wanted,
-    ),
-    targets: padded(
-      Int32Array,
-      wanted.map((row, i) => row.map((at) => items[i].labels[at + 1])),
-      QUERIES,
-    ),
-    shares: padded(
-      Float32Array,
-      wanted.map((row) => row.map(() => share)),
-      QUERIES,
-    ),
+    ...tokens,
+    targets: padded(Int32Array, targets, tokens.wanted.shape[1]),
+    shares: padded(Float32Array, shares, tokens.wanted.shape[1]),
   };
 }
 

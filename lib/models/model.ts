@@ -16,14 +16,22 @@ import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variables } from "../engine/variables";
 import { Random } from "../generators/random";
-import { NO_CACHE, type Architecture, type Hooks, type Tokens } from "./architecture";
 import {
+  NO_CACHE,
+  parameterCount,
+  type Architecture,
+  type Hooks,
+  type Tokens,
+} from "./architecture";
+import {
+  COARSE,
   EXTENSION_INPUTS,
   labelCount,
   LABELLED_INPUTS,
   labelledFeed,
   microBatches,
   PADDING_POSITION,
+  SNUG,
   TOKEN_INPUTS,
   type Labelled,
 } from "./batches";
@@ -32,6 +40,9 @@ import { architectureOf } from "./families";
 import { shapeOf, sourceOf } from "./hub";
 import { crossEntropy } from "./layers";
 import type { Source } from "./source";
+
+/** Below this many parameters, padding costs less than compiling kernels for ever new widths. */
+const SMALL_MODEL = 2e7;
 
 export type Shapes = Record<string, { shape: number[] }>;
 
@@ -96,11 +107,14 @@ export class Model {
     let total = 0;
     const share = 1 / tokens;
     const lengths = items.map((item) => item.input_ids.length);
+    const isSmall = parameterCount(this.architecture) < SMALL_MODEL;
+    const padding = isSmall && new Set(lengths).size > 1 ? COARSE : SNUG;
     for (const round of microBatches(lengths, this.passTokens, this.program.lanes)) {
       const feeds = round.map((indices) =>
         labelledFeed(
           indices.map((i) => items[i]),
           share,
+          padding,
         ),
       );
       for (const { loss } of this.program.run(pass, feeds)) total += loss.values[0];

@@ -5,7 +5,7 @@ import { Args, Model, Random, TokenizedDataset, Trainer } from "cot-icl-lab";
 import { backend } from "cot-icl-lab/dist/engine/backend.js";
 import { range } from "cot-icl-lab/dist/generators/random.js";
 import { causalAttention, causalAttentionInBlocks } from "cot-icl-lab/dist/models/attention.js";
-import { microBatches } from "cot-icl-lab/dist/models/batches.js";
+import { COARSE, LABELLED_INPUTS, microBatches, SNUG } from "cot-icl-lab/dist/models/batches.js";
 import { batchAt } from "cot-icl-lab/dist/training/loop.js";
 import { assertArraysClose, assertClose, TINY } from "../helpers.ts";
 
@@ -70,6 +70,16 @@ it("micro-batches hold each prompt once, and the lanes of a round about as many 
       }
     }),
   );
+});
+
+it("padding keeps to a size's step, and adds at most a quarter beyond it", () => {
+  const sizes = [LABELLED_INPUTS.ids, LABELLED_INPUTS.targets].map(({ shape }) => shape[1]);
+  for (const padding of [SNUG, COARSE])
+    for (const size of sizes)
+      for (let length = 1; length < 5000; length++) {
+        const width = padding(length, size);
+        assert.ok(width % size.step === 0 && width >= length && width < 1.25 * length + size.step);
+      }
 });
 
 for (const compile of [true, false]) {
