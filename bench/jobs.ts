@@ -142,11 +142,11 @@ function generating(name: string, changes: Settings): Benchmark {
   };
 }
 
-function evaluating(name: string, count: number): Benchmark {
+function evaluating(name: string, count: number, changes: Settings = {}): Benchmark {
   return {
     name,
     async run() {
-      const args = recipeJob.args.with({ n_eval_tasks: count });
+      const args = recipeJob.args.with({ ...changes, n_eval_tasks: count });
       const tokens = specialTokens(args.vocab_size);
       const dropped = range(5).map((level) =>
         Math.round((level * (Number(args.n_examples) - 1)) / 4),
@@ -164,6 +164,7 @@ function evaluating(name: string, count: number): Benchmark {
       const job = {
         kind: "evaluate",
         folder: shippedModel(recipeJob),
+        changes,
         dropped,
         count,
         levels,
@@ -232,8 +233,8 @@ export const BENCHMARKS: Benchmark[] = [
   recipeStep(),
   synthetic([1, 2048, 8192, 1024, 8, 240], [32, 8], 1),
   // Two shapes that nothing was tuned on.
-  synthetic([3, 96, 288, 500, 24, 174], [6, 2], 3),
-  synthetic([6, 192, 512, 2000, 6, 402], [6, 3], 1),
+  synthetic([3, 112, 336, 300, 20, 150], [7, 1], 3),
+  synthetic([5, 224, 640, 1500, 8, 330], [7, 7], 1),
   generating("generate, defaults", {}),
   generating("generate, V 64", { vocab_size: 64 }),
   generating("generate, V 16384", { vocab_size: 16_384 }),
@@ -244,6 +245,11 @@ export const BENCHMARKS: Benchmark[] = [
     chain_length: 4,
     n_parents: 2,
   }),
+  // Nor on these two, or on the last two evaluations.
+  generating("generate, V 2048, d 8, K 25", { vocab_size: 2048, n_dims: 8, n_examples: 25 }),
+  generating("generate, V 256, d 20, l 2", { vocab_size: 256, n_dims: 20, H_num_layers: 2 }),
   evaluating("evaluate 1000 prompts, 3 modes, 5 levels", 1000),
+  evaluating("evaluate 300 prompts of 20 examples", 300, { n_examples: 20 }),
+  evaluating("evaluate 500 prompts of another world", 500, { world_seed: 77 }),
   sweeping("sweep of 8 runs"),
 ];

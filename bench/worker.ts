@@ -15,7 +15,7 @@ import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
 export type Job =
   | { kind: "train"; settings: Settings; batches: Labelled[][] }
   | { kind: "generate"; settings: Settings; count: number }
-  | { kind: "evaluate"; folder: string; dropped: number[]; count: number }
+  | { kind: "evaluate"; folder: string; changes: Settings; dropped: number[]; count: number }
   | { kind: "evaluate_words"; settings: Settings; dropped: number[]; count: number };
 
 export interface Timing {
@@ -55,7 +55,7 @@ async function prepare(job: Job): Promise<Work> {
       return characters;
     };
   }
-  const model = loadModel(job.folder);
+  const model = loadModel(job.folder, job.changes);
   return async () => {
     const rows = await evaluateRows(model, options);
     return rows.reduce((right, row) => right + Math.round(Number(row.accuracy) * count), 0);
