@@ -1,5 +1,6 @@
 /** Times us and the peer in alternation, each in a process of its own, on the same cores. */
 import { spawn, type ChildProcessByStdio } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
@@ -13,6 +14,7 @@ const PEER_MALLOC = { MALLOC_TRIM_THRESHOLD_: "17179869184", MALLOC_MMAP_THRESHO
 export class Side {
   private readonly child: ChildProcessByStdio<Writable, Readable, null>;
   private readonly lines: AsyncIterator<string>;
+  private readonly ending: Promise<unknown>;
 
   constructor(who: "ours" | "peer", job: object, threads: number) {
     const [program, script] =
@@ -21,6 +23,7 @@ export class Side {
       env: { ...process.env, ...(who === "peer" && PEER_MALLOC), COT_ICL_THREADS: String(threads) },
       stdio: ["pipe", "pipe", "inherit"],
     });
+    this.ending = once(this.child, "exit").then(([code, signal]) => signal ?? code);
     this.child.stdin.write(`${JSON.stringify(job)}\n`);
     this.lines = createInterface({ input: this.child.stdout })[Symbol.asyncIterator]();
   }
@@ -29,7 +32,7 @@ export class Side {
     this.child.kill("SIGCONT");
     this.child.stdin.write("\n");
     const { value, done } = await this.lines.next();
-    if (done) throw new Error("A benchmark process failed.");
+    if (done) throw new Error(`${this.child.spawnargs.join(" ")} ended with ${await this.ending}.`);
     // Idle threads spin for a while, which would slow the other side.
     this.child.kill("SIGSTOP");
     return JSON.parse(value);
