@@ -58,6 +58,10 @@ export function lazyArray(shape: number[], make: () => Float32Array): HostArray<
   };
 }
 
+export function toDevice({ values, shape }: HostArray): tf.Tensor {
+  return tf.tensor(values, shape);
+}
+
 export function toHost(tensor: tf.Tensor): HostArray<Float32Array> {
   return { shape: tensor.shape, values: tensor.dataSync<"float32">() };
 }
@@ -74,10 +78,8 @@ export class EagerProgram implements Program {
     let results: FloatArrays = {};
     tf.tidy(() => {
       const spec = this.functions[name];
-      const inputs = mapValues(feed, ({ values, shape }) =>
-        spec.keepsInputs
-          ? tf.tidy(() => raw.copy(tf.tensor(values, shape)))
-          : tf.tensor(values, shape),
+      const inputs = mapValues(feed, (array) =>
+        spec.keepsInputs ? tf.tidy(() => raw.copy(toDevice(array))) : toDevice(array),
       );
       results = mapValues(spec.body(inputs, this.variables) ?? {}, toHost);
     });

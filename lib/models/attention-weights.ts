@@ -1,5 +1,5 @@
 import * as tf from "@tensorflow/tfjs-core";
-import { mapValues, type HostArray } from "../engine/program";
+import { mapValues, toDevice } from "../engine/program";
 import { range } from "../generators/random";
 import { NO_CACHE, type Tokens } from "./architecture";
 import { microBatches, tokenFeed } from "./batches";
@@ -25,7 +25,6 @@ export function attentionWeights(
 ): HeadAttention[][] {
   const { num_attention_heads: heads, num_hidden_layers: layers } = model.shape;
   const found = prompts.map((): HeadAttention[] => []);
-  const upload = ({ values, shape }: HostArray): tf.Tensor => tf.tensor(values, shape);
 
   const collect = (batch: number[], layer: number, attention: tf.Tensor): void => {
     if (layer !== (onlyLayer ?? layer)) return;
@@ -54,7 +53,7 @@ export function attentionWeights(
   };
 
   tf.tidy(() => {
-    const weights = mapValues(model.weights(), upload);
+    const weights = mapValues(model.weights(), toDevice);
     for (const [batch] of microBatches(
       prompts.map((prompt) => prompt.length),
       model.passTokens,
@@ -69,7 +68,7 @@ export function attentionWeights(
           ...NO_CACHE,
           attention: (layer: number, seen: tf.Tensor) => collect(batch, layer, seen),
         };
-        model.architecture.forward(weights, mapValues(feed, upload) as unknown as Tokens, hooks);
+        model.architecture.forward(weights, mapValues(feed, toDevice) as unknown as Tokens, hooks);
       });
     }
   });

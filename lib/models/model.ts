@@ -7,6 +7,7 @@ import {
   EagerProgram,
   lazyArray,
   mapValues,
+  toHost,
   type FloatArrays,
   type Functions,
   type Program,
@@ -54,6 +55,7 @@ export class Model {
   readonly program: Program;
   /** Tokens per forward pass. */
   readonly passTokens: number;
+  private readonly isSmall: boolean;
 
   /**
    * `extraFunctions` are compiled with the model's own, and so can change its weights. `source` is
@@ -72,6 +74,7 @@ export class Model {
     };
     this.program = args.compile ? new CompiledProgram(functions) : new EagerProgram(functions);
     this.passTokens = passTokens(args, device());
+    this.isSmall = parameterCount(this.architecture) < SMALL_MODEL;
   }
 
   weights(): FloatArrays {
@@ -107,8 +110,7 @@ export class Model {
     let total = 0;
     const share = 1 / tokens;
     const lengths = items.map((item) => item.input_ids.length);
-    const isSmall = parameterCount(this.architecture) < SMALL_MODEL;
-    const padding = isSmall && new Set(lengths).size > 1 ? COARSE : SNUG;
+    const padding = this.isSmall && new Set(lengths).size > 1 ? COARSE : SNUG;
     for (const round of microBatches(lengths, this.passTokens, this.program.lanes)) {
       const feeds = round.map((indices) =>
         labelledFeed(
@@ -150,7 +152,7 @@ function randomWeights({ parameters }: Architecture, seed: number, deviation: nu
     const constant = (): tf.Tensor => tf.fill(shape, Number(init === "ones"), "float32");
     return lazyArray(shape, () => {
       const tensor = tf.tidy(init === "normal" ? normal : constant);
-      const values = tensor.dataSync<"float32">();
+      const { values } = toHost(tensor);
       tensor.dispose();
       return values;
     });
