@@ -45,6 +45,7 @@ export function training(
   args: Args,
   batches: Labelled[][],
   rounds = ROUNDS,
+  threads = THREADS,
 ): Benchmark {
   const entrant = (who: Entrant["who"], variant: string): Entrant => {
     const settings = { ...args, precision: variant === "bfloat16" ? variant : "float32" };
@@ -53,10 +54,10 @@ export function training(
   return {
     name: `step ${shape}`,
     async run(full) {
-      const ourVariants = ["float32", ...(HAS_BFLOAT16 ? ["bfloat16"] : [])];
+      const ourVariants = ["float32", ...(full && HAS_BFLOAT16 ? ["bfloat16"] : [])];
       const peerVariants = [
         "eager",
-        ...(HAS_BFLOAT16 ? ["autocast"] : []),
+        ...(full && HAS_BFLOAT16 ? ["autocast"] : []),
         ...(full ? ["compiled"] : []),
       ];
       const results = await contest(
@@ -64,7 +65,7 @@ export function training(
           ...ourVariants.map((v) => entrant("ours", v)),
           ...peerVariants.map((v) => entrant("peer", v)),
         ],
-        THREADS,
+        threads,
         rounds,
       );
       const [ours, peers] = [ourVariants, peerVariants].map((names) =>
@@ -113,16 +114,13 @@ function synthetic(
   );
 }
 
-function recipeStep(): Benchmark {
-  const args = recipeJob.args.with({
-    optimizer: "adamw",
-    max_grad_norm: null,
-    micro_batch_tokens: null,
-  });
-  return training(
-    "recipe, uneven lengths",
-    args,
-    range(20).map((step) => batchAt(new TokenizedDataset(args), step + 1)),
+/** The shapes that the recorded runs spend their time in, on their real prompts. A sweep gives a run one core. */
+function recording(shape: string, settings: Settings): Benchmark[] {
+  const args = new Args({ num_hidden_layers: 3, hidden_size: 64, batch_size: 16, ...settings });
+  const dataset = new TokenizedDataset(args);
+  const batches = range(20).map((step) => batchAt(dataset, step + 1));
+  return [...new Set([1, THREADS])].map((threads) =>
+    training(`${shape}, ${threads} core${threads > 1 ? "s" : ""}`, args, batches, ROUNDS, threads),
   );
 }
 
@@ -230,7 +228,26 @@ export const BENCHMARKS: Benchmark[] = [
   synthetic([2, 64, 256, 64, 32, 120], [4, 4], 10),
   synthetic([4, 128, 512, 1024, 32, 240], [4, 4], 1),
   synthetic([4, 256, 1024, 1024, 16, 240], [4, 4], 1),
-  recipeStep(),
+  ...recording("paper 1's task", {
+    intermediate_size: 128,
+    num_attention_heads: 4,
+    attention_bias: true,
+    vocab_size: 64,
+    n_examples: 30,
+    prompt_strategy: "cot",
+  }),
+  ...recording("the recipe", {
+    intermediate_size: 64,
+    num_attention_heads: 8,
+    head_dim: 16,
+    vocab_size: 25,
+    n_inputs: 3,
+    n_parents: 1,
+    chain_length: 3,
+    n_examples: 8,
+    num_unique_H: 1,
+    cot_example_prob_recipe_info: { alpha: 2 },
+  }),
   synthetic([1, 2048, 8192, 1024, 8, 240], [32, 8], 1),
   // Two shapes that nothing was tuned on.
   synthetic([3, 112, 336, 300, 20, 150], [7, 1], 3),

@@ -32,7 +32,7 @@ def pretrained(settings):
 
 def from_scratch(settings):
     names = ["vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers",
-             "num_attention_heads", "num_key_value_heads", "initializer_range"]
+             "num_attention_heads", "num_key_value_heads", "head_dim", "attention_bias", "initializer_range"]
     config = transformers.LlamaConfig(
         **{name: settings[name] for name in names}, tie_word_embeddings=True, use_cache=False
     )
