@@ -201,6 +201,7 @@ const evaluation = {
   eval_every_n_steps: steps(1)
     .default(500)
     .describe("How often the model is evaluated. The last step always is."),
+  eval_on_start: flag.default(false).describe("Also evaluates before the first step, as step 0."),
   temperature: nonNegative.default(0).describe("0 is greedy."),
   max_pred_tokens: whole(1, 65_536)
     .default(100)

@@ -71,16 +71,15 @@ async function takeSteps(
   // Logging comes first, for a run that was interrupted between a step and its evaluation.
   for (;;) {
     const { step, unlogged, metrics } = progress;
-    const evaluates = isDue(args.eval_every_n_steps);
-    if ((evaluates || isDue(args.log_every_n_steps)) && unlogged.count > 0) {
+    const evaluates = step === 0 ? args.eval_on_start : isDue(args.eval_every_n_steps);
+    if ((evaluates || isDue(args.log_every_n_steps)) && metrics.at(-1)?.step !== step) {
       const evaluation = evaluates ? await hooks.evaluate(trainer.model) : {};
       if (Number.isNaN(evaluation.eval_loss)) throw diverged(run, step);
-      const line = {
-        step,
+      const trained = step > 0 && {
         train_loss: unlogged.sum / unlogged.count,
         lr: learningRate(args, step, total),
-        ...evaluation,
       };
+      const line = { step, ...trained, ...evaluation };
       run.log(line);
       metrics.push(line);
       progress.unlogged = { sum: 0, count: 0 };

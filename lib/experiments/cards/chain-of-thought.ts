@@ -6,6 +6,7 @@ import {
   laptop,
   PAPER,
   PAPER_DEPTHS,
+  recorded,
   smoke,
   THREE_SEEDS,
   WITH_AND_WITHOUT_COT,
@@ -73,14 +74,27 @@ export const transition: Card = {
   name: "transition",
   description:
     "The jump in accuracy and in embedding alignment, by vocabulary, with and without CoT",
-  scales: scales(
-    {
-      settings: MIXING,
-      grid: { vocab_size: [32, 64], n_examples: [16], ...BOTH },
+  scales: {
+    ...scales(
+      {
+        settings: MIXING,
+        grid: { vocab_size: [32, 64], n_examples: [16], ...BOTH },
+        seeds: FIVE_SEEDS,
+      },
+      { grid: { vocab_size: [64, 128, 256, 512, 1024], n_examples: [30, 40] } },
+    ),
+    upcoming: {
+      // Four times the steps that CoT needs at V 128.
+      settings: recorded(24_000, 500, {
+        intermediate_size: 128,
+        rope_theta: 10_000,
+        lr: 2e-3,
+        log_analyses: ["subspace_similarity"],
+      }),
+      grid: { num_hidden_layers: [3], vocab_size: [64, 128], n_examples: [30], ...BOTH },
       seeds: FIVE_SEEDS,
     },
-    { grid: { vocab_size: [64, 128, 256, 512, 1024], n_examples: [30, 40] } },
-  ),
+  },
 };
 
 export const depthAndExamples: Card = {

@@ -64,3 +64,13 @@ export function smoke(settings: Settings): Settings {
 
 /** A checkpoint of the papers' models is 3 to 9 GB. */
 export const PAPER: Settings = { keep_checkpoints: 2 };
+
+/** A Llama of about 130,000 parameters, trained for `steps` steps and evaluated from step 0 on. */
+export function recorded(steps: number, interval: number, settings: Settings): Settings {
+  const model = { hidden_size: 64, attention_bias: true, initializer_range: 0.06 };
+  return {
+    ...laptop(steps, { ...model, n_eval_tasks: 1000, eval_on_start: true, ...settings }),
+    log_every_n_steps: interval,
+    eval_every_n_steps: interval,
+  };
+}

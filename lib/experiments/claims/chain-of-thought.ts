@@ -1,7 +1,6 @@
 /** Paper 1's claims, and the test of each. */
-import { max, mean, sampleCorrelation } from "simple-statistics";
+import { mean, sampleCorrelation } from "simple-statistics";
 import { groupRows, matching, type Row } from "../../analysis/statistics";
-import { range } from "../../generators/random";
 import {
   chainLength,
   depthAndExamples,
@@ -11,6 +10,7 @@ import {
   transition,
 } from "../cards/chain-of-thought";
 import { coverageByActivation } from "../cards/coverage";
+import { jumpHeight, LONGEST_JUMP, timeAbove } from "./curves";
 import { final, highest, lowest, meanOf, valuesOf, type Filter } from "./measures";
 import type { Claim } from "./verdicts";
 
@@ -27,29 +27,31 @@ function fallWith(rows: Row[], column: string): number {
   return at(lowest(rows, column)) - at(highest(rows, column));
 }
 
-/** The mean of a measure over a seed's runs. */
-function overRuns(rows: Row[], by: string[], measure: (curve: Row[]) => number): number {
-  return mean(groupRows(rows, by).map(measure));
-}
-
 function correlation(curve: Row[], column: string): number {
   return sampleCorrelation(valuesOf(curve, "accuracy"), valuesOf(curve, column));
 }
 
-/** How much a column rises across the step that best divides low accuracy from high. */
-function riseAtTransition(curve: Row[], column: string): number {
-  const rise = (name: string, split: number): number =>
-    meanOf(curve.slice(split), {}, name) - meanOf(curve.slice(0, split), {}, name);
-  const sharpness = range(curve.length - 1).map(
-    (i) => rise("accuracy", i + 1) * Math.sqrt((i + 1) * (curve.length - i - 1)),
-  );
-  return rise(column, sharpness.indexOf(max(sharpness)) + 1);
+/** When one arm's curve passes halfway from its `baseline` to where the CoT arm ends. */
+function transitionOf(pair: Row[], arm: Filter, column = "accuracy", baseline = "floor"): number {
+  const level = (final(pair, COT, baseline) + final(pair, COT, column)) / 2;
+  return timeAbove(matching(pair, arm), column, level);
+}
+
+/** The mean of a measure over a seed's pairs of runs, each with and without CoT. */
+function overPairs(measure: (pair: Row[]) => number): (rows: Row[]) => number {
+  return (rows) => mean(groupRows(rows, ["vocab_size", "n_examples"]).map(measure));
+}
+
+function alignsInTime(arm: Filter): (rows: Row[]) => number {
+  return overPairs((pair) => {
+    const aligned = transitionOf(pair, arm, "subspace_similarity", "similarity_chance");
+    return LONGEST_JUMP - Math.abs(aligned - transitionOf(pair, arm));
+  });
 }
 
 const longestChain = (rows: Row[]): Filter => ({ chain_length: highest(rows, "chain_length") });
 const coverageOf = (rows: Row[], ...activations: string[]): number[] =>
   activations.map((activation) => meanOf(rows, { activation }, "coverage"));
-const RUN = ["vocab_size", "prompt_strategy"];
 
 export const COT_CLAIMS: Claim[] = [
   {
@@ -70,10 +72,14 @@ export const COT_CLAIMS: Claim[] = [
     card: transition,
     figure: ["03-cot-against-standard", "Does CoT make the jump come sooner?"],
     effects: {
-      "Mean accuracy over the training curve: CoT minus standard": (rows) =>
-        meanOf(rows, COT) - meanOf(rows, STANDARD),
-      "With CoT: accuracy after its sharpest rise minus before": (rows) =>
-        overRuns(matching(rows, COT), RUN, (curve) => riseAtTransition(curve, "accuracy")),
+      "With CoT: the jump in accuracy, beyond a straight line": overPairs((pair) =>
+        jumpHeight(matching(pair, COT), "accuracy", final(pair, COT, "floor")),
+      ),
+      "With CoT: final accuracy minus the floor": (rows) =>
+        final(rows, COT) - final(rows, COT, "floor"),
+      "The time of the transition, as a share of training: standard minus CoT": overPairs(
+        (pair) => transitionOf(pair, STANDARD) - transitionOf(pair, COT),
+      ),
     },
   },
   {
@@ -82,10 +88,16 @@ export const COT_CLAIMS: Claim[] = [
     card: transition,
     figure: ["03-cot-against-standard", "Do the embeddings align when accuracy jumps?"],
     effects: {
-      "Similarity after accuracy's sharpest rise minus before": (rows) =>
-        overRuns(rows, RUN, (curve) => riseAtTransition(curve, "subspace_similarity")),
-      "Correlation of the two curves, minus 0.5": (rows) =>
-        overRuns(rows, RUN, (curve) => correlation(curve, "subspace_similarity")) - 0.5,
+      "With CoT: the jump in similarity, beyond a straight line": overPairs((pair) =>
+        jumpHeight(
+          matching(pair, COT),
+          "subspace_similarity",
+          final(pair, COT, "similarity_chance"),
+        ),
+      ),
+      "With CoT: a quarter of training, minus the time between the two transitions":
+        alignsInTime(COT),
+      "The same without CoT": alignsInTime(STANDARD),
     },
   },
   {
