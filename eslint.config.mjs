@@ -5,18 +5,23 @@ import { builtinModules } from "node:module";
 import typescript from "typescript-eslint";
 
 /** These folders also run in the browser, so they use neither Node nor TensorFlow. */
-const PORTABLE = ["config", "generators", "recipes", "prompts"];
+const PORTABLE = ["base", "config", "generators", "recipes", "prompts"];
 /** A folder of lib/ imports only from those before it. */
 const FOLDERS = [
   ...PORTABLE,
   "files",
   "engine",
   "models",
+  "huggingface",
   "training",
+  "runs",
   "evaluation",
   "analysis",
-  "experiments",
+  "tables",
+  "sweeps",
+  "papers",
   "display",
+  "jupyter",
   "cli",
 ];
 

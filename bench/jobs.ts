@@ -1,17 +1,17 @@
 /** The benchmark's rows. */
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Args, Random, specialTokens, TokenizedDataset, type Settings } from "cot-icl-lab";
-import { THREADS } from "cot-icl-lab/dist/engine/environment.js";
-import { answerOf, Questions } from "cot-icl-lab/dist/evaluation/questions.js";
-import { expandCard } from "cot-icl-lab/dist/experiments/card.js";
-import { findCard } from "cot-icl-lab/dist/experiments/card-source.js";
-import { shippedModel } from "cot-icl-lab/dist/experiments/sweep.js";
-import { range } from "cot-icl-lab/dist/generators/random.js";
-import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
-import { batchAt } from "cot-icl-lab/dist/training/loop.js";
+import { range } from "../dist/base/collections.js";
+import { THREADS } from "../dist/engine/environment.js";
+import { answerOf, Questions } from "../dist/evaluation/questions.js";
+import type { Labelled } from "../dist/models/batches.js";
+import { findCard } from "../dist/papers/find-card.js";
+import { expandCard } from "../dist/sweeps/card.js";
+import { shippedModel } from "../dist/sweeps/sweep.js";
+import { batchAt } from "../dist/training/loop.js";
 import { contest, measured, Side, type Entrant, type Measured } from "./contest.ts";
 import { ROOT } from "./peer-environment.ts";
 

@@ -1,12 +1,12 @@
 /** The benchmark's rows on a real language model, which they download. */
 import { Args, fetchModel, type Settings } from "cot-icl-lab";
-import { THREADS } from "cot-icl-lab/dist/engine/environment.js";
-import { examOf } from "cot-icl-lab/dist/evaluation/evaluate.js";
-import { planEvaluation } from "cot-icl-lab/dist/evaluation/plan.js";
-import { range } from "cot-icl-lab/dist/generators/random.js";
-import { sourceOf } from "cot-icl-lab/dist/models/hub.js";
-import { itemsOf } from "cot-icl-lab/dist/models/items.js";
-import { batchAt } from "cot-icl-lab/dist/training/loop.js";
+import { range } from "../dist/base/collections.js";
+import { THREADS } from "../dist/engine/environment.js";
+import { evaluationSetOf } from "../dist/evaluation/evaluate.js";
+import { planEvaluation } from "../dist/evaluation/plan.js";
+import { sourceOf } from "../dist/huggingface/hub.js";
+import { itemsOf } from "../dist/training/items.js";
+import { batchAt } from "../dist/training/loop.js";
 import { contest } from "./contest.ts";
 import { training, type Benchmark } from "./jobs.ts";
 
@@ -44,14 +44,14 @@ function evaluating(name: string, count: number): Benchmark {
       const args = await words({ max_pred_tokens: 32 });
       const options = { dropped: [0, 3], count };
       const exams = planEvaluation(args, options).contexts.map((context) =>
-        examOf(context, sourceOf(args)),
+        evaluationSetOf(context, sourceOf(args)),
       );
       const job = {
         kind: "evaluate_words",
         settings: args.given(),
         ...options,
         // The peer is handed its prompts' ids; we make ours on the clock.
-        levels: exams.map((exam) => range(count).map((index) => exam.problem(index).prompt.ids)),
+        levels: exams.map((set) => range(count).map((index) => set.problem(index).prompt.ids)),
         forced: Object.values(exams[0].openings).map(({ ids }) => ids),
       };
       const [ours, peer] = await contest(

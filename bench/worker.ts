@@ -8,9 +8,9 @@ import {
   Trainer,
   type Settings,
 } from "cot-icl-lab";
-import { evaluateRows } from "cot-icl-lab/dist/evaluation/evaluate.js";
-import { MODES } from "cot-icl-lab/dist/evaluation/plan.js";
-import type { Labelled } from "cot-icl-lab/dist/models/batches.js";
+import { evaluateRows } from "../dist/evaluation/evaluate.js";
+import { MODES } from "../dist/evaluation/plan.js";
+import type { Labelled } from "../dist/models/batches.js";
 
 export type Job =
   | { kind: "train"; settings: Settings; batches: Labelled[][] }

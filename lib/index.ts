@@ -1,7 +1,7 @@
 import "./engine/environment";
 
 export { Args } from "./config/args";
-export { LabError } from "./config/errors";
+export { LabError } from "./base/errors";
 export type { Settings } from "./config/schema";
 export { specialTokens } from "./config/tokens";
 
@@ -19,24 +19,23 @@ export { WordDataset, type ChatItem, type ChatMessage } from "./prompts/word-dat
 export { device } from "./engine/backend";
 export type { Architecture } from "./models/architecture";
 export { registerModelFamily, type ModelFamily } from "./models/families";
-export { loadModel, loadPretrained, saveModel } from "./models/folder";
+export { loadModel, loadPretrained, saveModel } from "./huggingface/load-save";
 export { generate } from "./models/generation";
-export { fetchModel } from "./models/hub";
+export { fetchModel } from "./huggingface/hub";
 export { Model } from "./models/model";
-export { Run } from "./training/run";
+export { Run } from "./runs/run";
 export { Trainer } from "./training/trainer";
 
 export type { EvaluationOptions } from "./evaluation/plan";
-export * from "./analysis/analyses";
 export { queryAttention } from "./analysis/attention";
-export { atEnd, compare, melt, summarize, toCsv, toFrame, toRows, where } from "./analysis/frames";
-export type { Row } from "./analysis/statistics";
+export { atEnd, compare, melt, summarize, toCsv, toFrame, toRows, where } from "./tables/frames";
+export type { Row } from "./base/rows";
 // In an installed package, a cell can name danfo's types only through ours.
 export type { DataFrame, Series } from "danfojs-node";
-export type { Card } from "./experiments/card";
-export { judgeClaims } from "./experiments/claims";
+export type { Card } from "./sweeps/card";
+export { judgeClaims } from "./papers/claims";
 
 export * from "./display";
 export { showScale } from "./display/scale";
 export { showScoreboard, showVerdict } from "./display/scoreboard";
-export * from "./lab";
+export * from "./api";

@@ -3,8 +3,8 @@ import { spawn, spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { tokenFeed } from "cot-icl-lab/dist/models/batches.js";
 import * as fc from "fast-check";
+import { tokenFeed } from "../dist/models/batches.js";
 
 fc.configureGlobal({ seed: 2025, numRuns: 40 });
 

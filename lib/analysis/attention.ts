@@ -1,16 +1,15 @@
 /** Attention on evaluation prompts, with the query's true chain in place. */
 import { mean } from "simple-statistics";
-import { LabError } from "../config/errors";
+import { chunkedIndices, range } from "../base/collections";
+import { LabError } from "../base/errors";
+import type { Row } from "../base/rows";
 import { idOffset, ordinaryCount } from "../config/tokens";
 import { pause } from "../engine/pause";
-import { chunkedIndices } from "../evaluation/questions";
 import { Means } from "../evaluation/tally";
 import type { Dag } from "../generators/dag";
-import { range } from "../generators/random";
 import { attentionWeights, type HeadAttention } from "../models/attention-weights";
 import type { Model } from "../models/model";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import type { Row } from "./statistics";
 
 /** A prompt, and where its query's nodes lie in it: the inputs, any shown steps, the answer. */
 interface Query {

@@ -1,8 +1,8 @@
+import { range } from "../base/collections";
+import type { Row } from "../base/rows";
 import type { Args } from "../config/args";
 import type { Settings } from "../config/schema";
-import { range } from "../generators/random";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import type { Row } from "./statistics";
 
 /** How often each id occurs as a chain token in the `n_tasks` training prompts. */
 function chainTokenCounts(dataset: TokenizedDataset): Float64Array {

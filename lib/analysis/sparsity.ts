@@ -1,14 +1,14 @@
 /** How few tokens a language model attends to while it writes an answer. */
 import { mean, sum } from "simple-statistics";
+import { range } from "../base/collections";
+import { LabError } from "../base/errors";
+import type { Row } from "../base/rows";
 import { IGNORED_LABEL } from "../config/tokens";
-import { LabError } from "../config/errors";
-import { range } from "../generators/random";
 import { attentionWeights, type HeadAttention } from "../models/attention-weights";
-import { chatOf } from "../models/items";
 import type { Model } from "../models/model";
 import type { ChatMessage } from "../prompts/word-dataset";
+import { chatOf } from "../training/items";
 import { meanOverHeads } from "./attention";
-import type { Row } from "./statistics";
 
 export const WORKED_ANSWER: ChatMessage[] = [
   { role: "system", content: "Show your work." },

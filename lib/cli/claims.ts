@@ -1,6 +1,6 @@
-import { toJson } from "../config/stored";
+import { toJson } from "../base/stored";
 import { effectText } from "../display/scoreboard";
-import { judgeClaims } from "../experiments/claims";
+import { judgeClaims } from "../papers/claims";
 import { print } from "./output";
 
 export function claims({ json }: { json?: boolean }): Promise<void> {

@@ -1,8 +1,8 @@
 /** `generate` and `world`. Neither loads TensorFlow. */
-import { LabError } from "../config/errors";
-import { versioned } from "../config/stored";
+import { range } from "../base/collections";
+import { LabError } from "../base/errors";
+import { versioned } from "../base/stored";
 import { specialTokens } from "../config/tokens";
-import { range } from "../generators/random";
 import { possibleSizes, type Split } from "../generators/structure";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { WordDataset } from "../prompts/word-dataset";

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { resolve } from "node:path";
 import { version_core } from "@tensorflow/tfjs-core";
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
 import { device } from "../engine/backend";
 import { THREADS } from "../engine/environment";
 import { askDriver, tensorflowBuild, whyUnused, type Gpu } from "../engine/gpu-diagnosis";

@@ -1,6 +1,6 @@
 /** The command line. Each command's code is loaded only when it runs, so that `generate` starts at once. */
 import { Command, Option } from "commander";
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
 import { SPLITS } from "../generators/structure";
 import { commaList, positiveWholeNumber, wholeNumber } from "./options";
 import { note } from "./output";
@@ -15,7 +15,7 @@ const program = new Command("cot-icl")
   .option(
     "--plugin <file>",
     "run this TypeScript or JavaScript file first, for its registrations",
-    (file) => require("../experiments/card-source").loadModule(file),
+    (file) => require("../papers/find-card").loadModule(file),
   )
   .configureHelp({ showGlobalOptions: true })
   .addHelpText("after", "\n  cot-icl node FILE runs a program of your own under the lab's Node.");
@@ -114,7 +114,7 @@ program
   .command("lab [jupyter-options...]")
   .description("open JupyterLab on the first notebook")
   .allowUnknownOption()
-  .action((jupyterOptions) => require("./lab").openLab(jupyterOptions));
+  .action((jupyterOptions) => require("../jupyter/launcher").openLab(jupyterOptions));
 
 program
   .command("notebooks [files...]")
@@ -122,7 +122,7 @@ program
   .option("--check", "fail if the outputs differ from the saved ones")
   .option("--update", "save the outputs into the notebooks")
   .action((files, options) =>
-    require("./notebooks").runNotebooks({
+    require("../jupyter/execute").runNotebooks({
       ...options,
       files: files.length > 0 ? files : undefined,
     }),

@@ -1,6 +1,6 @@
 /** Data goes to standard output; progress and errors go to standard error. */
 import { once } from "node:events";
-import { toJson } from "../config/stored";
+import { toJson } from "../base/stored";
 
 /** Waits for a slow reader, so that memory stays flat. */
 export async function print(text: string): Promise<void> {

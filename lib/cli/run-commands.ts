@@ -1,7 +1,7 @@
 /** `train` and `eval`. */
 import { closeSync, openSync, statSync, writeFileSync } from "node:fs";
-import { LabError } from "../config/errors";
-import { toJson } from "../config/stored";
+import { LabError } from "../base/errors";
+import { toJson } from "../base/stored";
 import {
   STOP_SIGNALS,
   watchEvaluation,
@@ -10,9 +10,9 @@ import {
 } from "../display/watch";
 import { device } from "../engine/backend";
 import { joinRanks } from "../engine/launch";
+import { Run } from "../runs/run";
 import { follow, lead } from "../training/data-parallel";
-import type { Team } from "../training/loop";
-import { Run } from "../training/run";
+import type { RankGroup } from "../training/loop";
 import { readArgs } from "./options";
 import { note, printLines } from "./output";
 
@@ -24,8 +24,12 @@ export async function train(config: string, { out }: { out?: string }): Promise<
     for (const name of STOP_SIGNALS) process.on(name, () => {});
     return follow(args, ranks);
   }
-  const work = (team?: Team): Promise<Run> =>
-    watchTraining(args, { out, team, onMetrics: (metrics) => console.log(toJson(metrics)) });
+  const work = (group?: RankGroup): Promise<Run> =>
+    watchTraining(args, {
+      out,
+      ranks: group,
+      onMetrics: (metrics) => console.log(toJson(metrics)),
+    });
   const run = await (ranks ? lead(args, ranks, work) : work());
   const where = ranks ? `${device().type}, ${ranks.size} ranks` : device().type;
   note(`The run is finished, in ${run.folder} (${where}).`);
@@ -61,7 +65,7 @@ export async function evaluate(
     ...options
   }: EvalOptions,
 ): Promise<void> {
-  const subject = statSync(path, { throwIfNoEntry: false })?.isFile()
+  const target = statSync(path, { throwIfNoEntry: false })?.isFile()
     ? readArgs(path)
     : Run.open(path);
   const request = snakeCased(options);
@@ -80,7 +84,7 @@ export async function evaluate(
         `${toJson({ ...condition, ...prediction })}\n`,
       );
   }
-  const rows = await watchEvaluation(subject, request);
+  const rows = await watchEvaluation(target, request);
   if (file !== undefined) closeSync(file);
   await printLines(rows);
 }

@@ -1,24 +1,24 @@
 /** `sweep`, and the commands around it. */
-import { toCsv } from "../analysis/frames";
-import type { Row } from "../analysis/statistics";
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
+import type { Row } from "../base/rows";
 import { watched, watchSweep } from "../display/watch";
-import { describe, expandCard, type Job } from "../experiments/card";
-import { findCard } from "../experiments/card-source";
-import { CARDS } from "../experiments/cards";
-import { completeJob } from "../experiments/job";
-import { workerSlots } from "../experiments/pool";
-import { jobFolder } from "../experiments/results";
+import { fetchFor, isAtHand } from "../huggingface/hub";
+import { CARDS } from "../papers/cards";
+import { findCard } from "../papers/find-card";
+import { describe, expandCard, type Job } from "../sweeps/card";
+import { completeJob } from "../sweeps/job";
+import { workerSlots } from "../sweeps/pool";
+import { jobFolder } from "../sweeps/results";
 import {
   arrayTask,
   notQueued,
   splitIntoArrays,
   submitArray,
   type ArrayOptions,
-} from "../experiments/slurm";
-import { dryRunRows, statusOf } from "../experiments/status";
-import { knownRows, record } from "../experiments/sweep";
-import { fetchFor, isAtHand } from "../models/hub";
+} from "../sweeps/slurm";
+import { dryRunRows, statusOf } from "../sweeps/status";
+import { knownRows, record } from "../sweeps/sweep";
+import { toCsv } from "../tables/frames";
 import { note, print, printLines } from "./output";
 
 export interface SweepOptions {

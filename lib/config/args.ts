@@ -1,9 +1,9 @@
-import { check, LabError, quote } from "./errors";
+import { check, LabError, quote } from "../base/errors";
+import { withoutVersion } from "../base/stored";
 import { pluginRecord, type PluginRecord } from "./plugins";
 import { fromReferenceNames } from "./reference-names";
 import { idleSettings, pluginNames, resolveSettings, type ResolvedSettings } from "./resolve";
 import { settingsSchema, WORD_DEFAULTS, type Settings } from "./schema";
-import { withoutVersion } from "./stored";
 
 /** Gives `Args` a property for each setting without listing them a second time. */
 const WithSettings = class {} as new () => Readonly<ResolvedSettings>;

@@ -1,5 +1,6 @@
 /** Schemas of single values. Each one's error text says what is allowed, for messages and docs. */
 import { z } from "zod";
+import { listOf } from "../base/collections";
 
 const DECIMAL = /^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const INFINITY = /^\+?(\.?inf|infinity|∞)$/i;
@@ -72,14 +73,6 @@ export function choice<const Names extends readonly [string, ...string[]]>(
   return z.preprocess(spelledAs(names), z.enum(names, allowed)).meta({ allowed }) as Field<
     Names[number]
   >;
-}
-
-export function listOf<T>(value: T | T[]): T[] {
-  return Array.isArray(value) ? value : [value];
-}
-
-export function largest(sizes: number | number[]): number {
-  return Math.max(...listOf(sizes));
 }
 
 export const positive = number("a number above 0", (value) => value > 0 && value < Infinity);

@@ -3,7 +3,7 @@
  * from them before use. That text is therefore its whole identity: it can key a run, and travel to
  * a worker process, with no hidden closure to go stale.
  */
-import { LabError, quote, unknownChoice } from "./errors";
+import { LabError, quote, unknownChoice } from "../base/errors";
 
 export const BUILT_IN = {
   dag_strategy: ["random", "markov"],
@@ -16,7 +16,7 @@ export const BUILT_IN = {
     "hybrid_special_token",
   ],
   recipe: ["power_law"],
-  model_type: ["llama", "qwen2"],
+  model_type: ["llama", "qwen2", "qwen3"],
 } as const;
 
 export type PluginKind = keyof typeof BUILT_IN;

@@ -1,5 +1,5 @@
 /** Translates the args.json of the papers' Python implementation into our settings. */
-import { LabError, quote } from "./errors";
+import { LabError, quote } from "../base/errors";
 import { asNumber } from "./fields";
 import { settingsSchema } from "./schema";
 import { SPECIAL_TOKEN_NAMES, specialTokens } from "./tokens";

@@ -1,6 +1,7 @@
 /** Fills in the settings that follow from others, and refuses those that contradict each other. */
-import { didYouMean, LabError, quote } from "./errors";
-import { largest } from "./fields";
+import { largest } from "../base/collections";
+import { didYouMean, LabError, quote } from "../base/errors";
+import { toJson } from "../base/stored";
 import { checkPluginName, pluginRecord, type PluginKind } from "./plugins";
 import {
   recipeSchema,
@@ -9,7 +10,6 @@ import {
   type ParsedSettings,
   type Settings,
 } from "./schema";
-import { toJson } from "./stored";
 import { ordinaryCount, SPECIAL_TOKEN_NAMES } from "./tokens";
 
 type Derived =
@@ -97,8 +97,8 @@ function resolveFraming(
   return { prompt_strategy: strategy, ...traits };
 }
 
-function resolveHeads(
-  parsed: ParsedSettings,
+export function resolveHeads(
+  parsed: Pick<ParsedSettings, keyof typeof SETTING_GROUPS.model>,
   given: Settings,
 ): Pick<ResolvedSettings, "num_key_value_heads" | "head_dim"> {
   const heads = parsed.num_attention_heads;

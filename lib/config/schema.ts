@@ -114,6 +114,10 @@ const ropeScaling = z.strictObject(
     low_freq_factor: positive.default(1),
     high_freq_factor: positive.default(4),
     original_max_position_embeddings: whole(1, 1e9).default(1000),
+    beta_fast: positive.optional(),
+    beta_slow: positive.optional(),
+    attention_factor: positive.optional(),
+    truncate: flag.optional(),
   },
   "a mapping such as {rope_type: llama3, factor: 8}",
 );
@@ -121,7 +125,9 @@ const ropeScaling = z.strictObject(
 const model = {
   model_type: nameOr(BUILT_IN.model_type)
     .default("llama")
-    .describe("`llama`, `qwen2` (biases on queries, keys and values) or a registered family."),
+    .describe(
+      "`llama`, `qwen2` (biases on queries, keys and values), `qwen3` (normed queries and keys) or a registered family.",
+    ),
   num_hidden_layers: whole(1, 256).default(4).describe("Transformer blocks."),
   hidden_size: whole(2, 65_536).default(2048).describe("Width of the residual stream."),
   intermediate_size: whole(1, 262_144).default(8192).describe("Width of the MLP."),
@@ -148,7 +154,7 @@ const pretrained = {
     .nullable()
     .default(null)
     .describe(
-      "A Llama or Qwen2: a folder, or a hub name with an optional `@revision`. It decides all model settings.",
+      "A Llama, Qwen2 or Qwen3: a folder, or a hub name with an optional `@revision`. It decides all model settings.",
     ),
   pretrained_weights: flag
     .default(true)

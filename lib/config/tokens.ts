@@ -33,3 +33,8 @@ export function ordinaryCount(args: {
 }): number {
   return args.vocab_size - (args.enable_special_tokens ? SPECIAL_TOKEN_NAMES.length : 0);
 }
+
+/** Whether a reply marks its parts and its end, and so can be steered, and be malformed. */
+export function hasMarkers(args: { enable_special_tokens: boolean; task: string }): boolean {
+  return args.enable_special_tokens || args.task === "words";
+}

@@ -1,5 +1,5 @@
 /** The interactive figures. Each takes the first positions of its controls. */
-import { LabError, quote, unknownChoice } from "../config/errors";
+import { LabError, quote, unknownChoice } from "../base/errors";
 import { embed, svgImage } from "./embed";
 import { valueLabel } from "./labels";
 import { display } from "./notebook";

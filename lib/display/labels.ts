@@ -1,5 +1,5 @@
 /** How columns and values read in a figure or a table. */
-import type { Cell } from "../analysis/statistics";
+import type { Cell } from "../base/rows";
 
 const LABELS = new Map([
   ["alpha", "α"],

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import type { Args } from "../config/args";
-import { expandCard, type Card, type Job } from "../experiments/card";
-import { findCard } from "../experiments/card-source";
-import { parametersOf } from "../models/costs";
+import { findCard } from "../papers/find-card";
+import { expandCard, type Card, type Job } from "../sweeps/card";
+import { parametersOf } from "../training/costs";
 import { totalSteps } from "../training/trainer";
 import { showTable } from "./table";
 

@@ -1,8 +1,8 @@
 /** The claims and their verdicts, as prose that JupyterLab and the exported pages both link from. */
-import type { Estimate } from "../analysis/statistics";
-import { unknownChoice, LabError } from "../config/errors";
-import { CLAIMS, judgeClaims } from "../experiments/claims";
-import { judge, type Verdict } from "../experiments/claims/verdicts";
+import { LabError, unknownChoice } from "../base/errors";
+import { CLAIMS, judgeClaims } from "../papers/claims";
+import { judge, type Verdict } from "../papers/claims/verdicts";
+import type { Estimate } from "../tables/statistics";
 import { say } from "./notebook";
 
 const MARKS: Record<Verdict, string> = {

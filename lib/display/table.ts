@@ -1,5 +1,6 @@
-import { toRows, type Table } from "../analysis/frames";
-import { columnsOf, type Cell } from "../analysis/statistics";
+import type { Cell } from "../base/rows";
+import { toRows, type Table } from "../tables/frames";
+import { columnsOf } from "../tables/statistics";
 import { escapeHtml } from "./html";
 import { revived, valueLabel } from "./labels";
 import { show } from "./notebook";

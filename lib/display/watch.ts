@@ -1,14 +1,18 @@
 /** Long work as a user meets it: with a progress display, and an interrupt that really stops it. */
-import type { Row } from "../analysis/statistics";
+import { LabError } from "../base/errors";
+import type { Row } from "../base/rows";
 import type { Args } from "../config/args";
-import { LabError } from "../config/errors";
 import type { EvaluationHooks } from "../evaluation/evaluate";
-import type { Job } from "../experiments/card";
-import { evaluateSubject, type Subject, type SubjectOptions } from "../experiments/subject";
-import { sweepJobs, type SweepOptions, type SweepOutcome } from "../experiments/sweep";
-import { trainRun, type TrainOptions } from "../experiments/train";
-import type { Metrics } from "../training/checkpoints";
-import type { Run } from "../training/run";
+import type { Run } from "../runs/run";
+import type { Job } from "../sweeps/card";
+import {
+  evaluateTarget,
+  type EvaluationTarget,
+  type TargetOptions,
+} from "../sweeps/evaluate-target";
+import { sweepJobs, type SweepOptions, type SweepOutcome } from "../sweeps/sweep";
+import { trainRun, type TrainOptions } from "../sweeps/train-run";
+import type { Metrics } from "../training/loop";
 import { livePlot } from "./figures/plot";
 import { inNotebook } from "./notebook";
 import { progressBar } from "./progress";
@@ -73,12 +77,15 @@ export function watchTraining(args: Args, options: TrainOptions): Promise<Run> {
   });
 }
 
-export type EvaluationRequest = SubjectOptions & Pick<EvaluationHooks, "signal" | "onPrediction">;
+export type EvaluationRequest = TargetOptions & Pick<EvaluationHooks, "signal" | "onPrediction">;
 
-export function watchEvaluation(subject: Subject, request: EvaluationRequest): Promise<Row[]> {
+export function watchEvaluation(
+  target: EvaluationTarget,
+  request: EvaluationRequest,
+): Promise<Row[]> {
   const { signal: outer, onPrediction, ...options } = request;
   return watched("Evaluating", outer, (signal, onProgress) =>
-    evaluateSubject(subject, options, { signal, onProgress, onPrediction }),
+    evaluateTarget(target, options, { signal, onProgress, onPrediction }),
   );
 }
 

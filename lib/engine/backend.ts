@@ -1,6 +1,6 @@
 /** Loads tfjs-node-gpu on first use, and describes the parts of it that are not public. */
 import * as tf from "@tensorflow/tfjs-core";
-import { LabError, messageOf } from "../config/errors";
+import { LabError, messageOf } from "../base/errors";
 import { CPU_LANES } from "./environment";
 
 /** Values of TensorFlow's DataType. */
@@ -39,6 +39,7 @@ interface Backend {
   binding: Binding;
   isUsingGpuDevice: boolean;
   getInputTensorIds(tensors: tf.Tensor[]): number[];
+  createOutputTensor(handle: Handle): tf.Tensor;
   executeMultipleOutputs(
     op: string,
     attrs: Attr[],

@@ -1,6 +1,6 @@
 /** TensorFlow reads its options from the environment once, as it loads, so importing this sets them. */
 import { availableParallelism } from "node:os";
-import { LabError, quote } from "../config/errors";
+import { LabError, quote } from "../base/errors";
 
 const MOST_LANES = 4;
 

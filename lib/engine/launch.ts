@@ -1,5 +1,5 @@
 /** Whether mpirun or srun started this process as one of several, and which GPU is then its own. */
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
 import { startMpi, type Ranks } from "./mpi";
 
 interface Launch {

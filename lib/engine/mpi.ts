@@ -1,6 +1,6 @@
 /** Open MPI's collectives, called through koffi. Neither is loaded until a run has several ranks. */
 import { join } from "node:path";
-import { LabError, messageOf } from "../config/errors";
+import { LabError, messageOf } from "../base/errors";
 
 /** Outside node_modules, which set-up prunes. A project's own koffi is found from here too. */
 const KOFFI_PREFIX = join(__dirname, "..", "..", ".cot-icl", "mpi");

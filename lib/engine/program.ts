@@ -1,5 +1,6 @@
 /** Named tfjs functions over shared variables, run eagerly or as one compiled TensorFlow graph. */
 import * as tf from "@tensorflow/tfjs-core";
+import { mapValues } from "../base/collections";
 import { backend, device, DTYPES } from "./backend";
 import {
   addFunction,
@@ -9,7 +10,6 @@ import {
   type Ports,
   type Recording,
 } from "./graph";
-import * as raw from "./raw-ops";
 import { Recorder, type Tensors, type Trace } from "./recorder";
 import { loadGraph, type GraphNode } from "./saved-model";
 import { TrialSizes } from "./sizes";
@@ -21,6 +21,7 @@ export interface HostArray<Values = Float32Array | Int32Array> {
 }
 
 export type Feed = Record<string, HostArray>;
+export type Inputs = Record<string, HostArray | tf.Tensor>;
 export type FloatArrays = Record<string, HostArray<Float32Array>>;
 
 export interface FunctionSpec extends Kernels {
@@ -34,18 +35,22 @@ export interface FunctionSpec extends Kernels {
 
 export type Functions = Record<string, FunctionSpec>;
 
-export interface Program {
-  readonly lanes: number;
-  /** Calls a function once for each feed, at most `lanes` of them, side by side. */
-  run(name: string, feeds?: Feed[]): FloatArrays[];
-  dispose(): void;
-}
+export abstract class Program {
+  abstract readonly lanes: number;
 
-export function mapValues<A, B>(
-  record: Record<string, A>,
-  map: (value: A, key: string) => B,
-): Record<string, B> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
+  /** Calls a function once for each feed, at most `lanes` of them, side by side. The results stay on the device. */
+  abstract call(name: string, feeds?: Inputs[]): Tensors[];
+  abstract dispose(): void;
+
+  /** Like `call`, with the results on the host. */
+  run(name: string, feeds?: Inputs[]): FloatArrays[] {
+    const results = this.call(name, feeds);
+    try {
+      return results.map((tensors) => mapValues(tensors, toHost));
+    } finally {
+      tf.dispose(results);
+    }
+  }
 }
 
 /** An array that is made each time that it is read, so that a model never has to be on the host whole. */
@@ -66,24 +71,31 @@ export function toHost(tensor: tf.Tensor): HostArray<Float32Array> {
   return { shape: tensor.shape, values: tensor.dataSync<"float32">() };
 }
 
-export class EagerProgram implements Program {
+/** A tensor that shares no memory with JavaScript. */
+export function ownedTensor(array: HostArray): tf.Tensor {
+  const id = createTensor(array);
+  const [copy] = backend().binding.executeOp("DeepCopy", [], [id], 1);
+  backend().binding.deleteTensor(id);
+  return backend().createOutputTensor(copy);
+}
+
+export class EagerProgram extends Program {
   readonly lanes = 1;
   private readonly variables = new Variables();
 
   constructor(private readonly functions: Functions) {
+    super();
     backend();
   }
 
-  run(name: string, [feed]: Feed[] = [{}]): FloatArrays[] {
-    let results: FloatArrays = {};
-    tf.tidy(() => {
-      const spec = this.functions[name];
-      const inputs = mapValues(feed, (array) =>
-        spec.keepsInputs ? tf.tidy(() => raw.copy(toDevice(array))) : toDevice(array),
+  call(name: string, [feed]: Inputs[] = [{}]): Tensors[] {
+    const { body, keepsInputs } = this.functions[name];
+    return tf.tidy(() => {
+      const inputs = mapValues(feed, (input) =>
+        input instanceof tf.Tensor ? input : (keepsInputs ? ownedTensor : toDevice)(input),
       );
-      results = mapValues(spec.body(inputs, this.variables) ?? {}, toHost);
+      return [body(inputs, this.variables) ?? {}];
     });
-    return [results];
   }
 
   dispose(): void {
@@ -91,13 +103,14 @@ export class EagerProgram implements Program {
   }
 }
 
-export class CompiledProgram implements Program {
+export class CompiledProgram extends Program {
   readonly lanes = device().lanes;
   readonly nodes: readonly GraphNode[];
   private readonly ports: Record<string, Ports[]>;
   private session?: number;
 
   constructor(private readonly functions: Functions) {
+    super();
     const graph = new Graph();
     this.ports = mapValues(functions, (spec) =>
       addFunction(graph, record(spec), spec.perLane ? this.lanes : 1),
@@ -106,7 +119,7 @@ export class CompiledProgram implements Program {
     this.session = loadGraph(graph.nodes);
   }
 
-  run(name: string, feeds: Feed[] = [{}]): FloatArrays[] {
+  call(name: string, feeds: Inputs[] = [{}]): Tensors[] {
     if (this.session === undefined) throw new Error("This model has been disposed of.");
     const { binding } = backend();
     const lanes = this.ports[name].slice(0, feeds.length);
@@ -118,21 +131,25 @@ export class CompiledProgram implements Program {
       ...lanes.map(({ done }) => done),
     ];
     const live: number[] = [];
+    const idOf = (input: HostArray | tf.Tensor): number => {
+      if (input instanceof tf.Tensor) return backend().getInputTensorIds([input])[0];
+      if (this.functions[name].keepsInputs) return idOf(ownedTensor(input));
+      live.push(createTensor(input));
+      return live[live.length - 1];
+    };
     try {
-      for (const { array } of fed) live.push(createTensor(array, this.functions[name].keepsInputs));
-      const handles = binding.runSavedModel(
-        this.session,
-        live,
-        portList(fed.map(({ port }) => port)),
-        portList(fetched),
-      );
-      live.push(...handles.map(({ id }) => id));
-      return lanes.map(({ fetches }) =>
-        mapValues(fetches, () => {
-          const { id, shape } = handles.shift()!;
-          return { shape, values: binding.tensorDataSync(id) as Float32Array };
-        }),
-      );
+      return tf.tidy(() => {
+        const handles = binding.runSavedModel(
+          this.session!,
+          fed.map(({ array }) => idOf(array)),
+          portList(fed.map(({ port }) => port)),
+          portList(fetched),
+        );
+        live.push(...handles.splice(-lanes.length).map(({ id }) => id));
+        return lanes.map(({ fetches }) =>
+          mapValues(fetches, () => backend().createOutputTensor(handles.shift()!)),
+        );
+      });
     } finally {
       for (const id of live) binding.deleteTensor(id);
     }
@@ -144,14 +161,9 @@ export class CompiledProgram implements Program {
   }
 }
 
-function createTensor({ shape, values }: HostArray, copied = false): number {
-  const { binding } = backend();
+function createTensor({ shape, values }: HostArray): number {
   const dtype = values instanceof Int32Array ? DTYPES.int32 : DTYPES.float32;
-  const id = binding.createTensor(shape, dtype, values);
-  if (!copied) return id;
-  const [copy] = binding.executeOp("DeepCopy", [], [id], 1);
-  binding.deleteTensor(id);
-  return copy.id;
+  return backend().binding.createTensor(shape, dtype, values);
 }
 
 function portList(ports: string[]): string {

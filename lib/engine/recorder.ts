@@ -1,6 +1,6 @@
 /** Records the TensorFlow operations that a piece of tfjs code runs, gradients included. */
 import * as tf from "@tensorflow/tfjs-core";
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
 import { ATTR, backend, type Attr, type Binding, type Handle, type Values } from "./backend";
 
 /** An output of an earlier node. */

@@ -5,7 +5,7 @@
  * twice, with a different prime for each size each time. A number that differs between the
  * two recordings is then a product of sizes, and the ratio of its two values says of which.
  */
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
 
 const PRIMES = [
   [2, 3],

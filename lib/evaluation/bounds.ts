@@ -1,13 +1,13 @@
 /** The floor and the ceiling of accuracy on a set of evaluation prompts. */
+import { chunkedIndices, range } from "../base/collections";
 import type { Args } from "../config/args";
 import { pause } from "../engine/pause";
-import { range } from "../generators/random";
 import { Structures, type Split } from "../generators/structure";
 import { drawWordTask } from "../generators/words";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { BayesPredictor, NoCeiling } from "./ceiling";
-import type { Value } from "./exam";
-import { answerOf, chunkedIndices, type Questions } from "./questions";
+import { answerOf, type Questions } from "./questions";
+import type { Value } from "./reading";
 import { majority, Means } from "./tally";
 
 /** How many training prompts the commonest answer is read from. */

@@ -3,11 +3,11 @@
  * processors. Chain tokens are deterministic, so its posterior is the prior, cut down to the
  * hypotheses that reproduce every demonstration.
  */
+import { range } from "../base/collections";
+import { LabError } from "../base/errors";
 import type { DagSizes } from "../generators/dag";
 import type { Processor } from "../generators/processors";
-import { range } from "../generators/random";
 import { possibleSizes } from "../generators/structure";
-import { LabError } from "../config/errors";
 import type { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { answerOf, type Demonstration, type Question } from "./questions";
 

@@ -1,25 +1,23 @@
 /** Free-running evaluation: the model writes each reply itself, with no teacher forcing. */
-import { range } from "../generators/random";
+import { chunkedIndices, range } from "../base/collections";
+import type { Row } from "../base/rows";
 import { labelCount } from "../models/batches";
-import { itemsOf } from "../models/items";
-import { Model } from "../models/model";
-import type { Source } from "../models/source";
-import type { Exam, Value } from "./exam";
+import { Model, type PretrainedSource } from "../models/model";
+import { itemsOf } from "../training/items";
+import type { EvaluationSet } from "./evaluation-set";
+import { localInference, type Attempt, type Inference } from "./inference";
 import { planEvaluation, type Context, type Decoding, type EvaluationOptions } from "./plan";
-import { chunkedIndices } from "./questions";
-import { localRespondent, type Attempt, type Respondent } from "./respondent";
+import type { Value } from "./reading";
 import { Means, Tally } from "./tally";
-import { tokenExam } from "./token-exam";
-import { wordExam } from "./word-exam";
+import { tokenSet } from "./token-set";
+import { wordSet } from "./word-set";
 
 /** A language model is slow, so its progress is reported after fewer prompts. */
 const PRETRAINED_CHUNK = 64;
 
-export type ResultRow = Record<string, string | number | null>;
-
 /** What a model made of one prompt under one condition. */
 export interface Prediction {
-  condition: ResultRow;
+  condition: Row;
   index: number;
   true_chain: Value[];
   /** The task's ids, or for words the text. */
@@ -35,49 +33,49 @@ export interface EvaluationHooks {
   onProgress?(fraction: number): void;
 }
 
-export function examOf(context: Context, source?: Source): Exam {
-  return (context.args.task === "words" ? wordExam : tokenExam)(context, source);
+export function evaluationSetOf(context: Context, source?: PretrainedSource): EvaluationSet {
+  return (context.args.task === "words" ? wordSet : tokenSet)(context, source);
 }
 
 /** A row of metrics for each condition that the options ask for. */
 export async function evaluateRows(
-  subject: Model | Respondent,
+  target: Model | Inference,
   options: EvaluationOptions = {},
   hooks: EvaluationHooks = {},
-): Promise<ResultRow[]> {
-  const respondent = subject instanceof Model ? localRespondent(subject) : subject;
-  const { contexts, decodings, bounds } = planEvaluation(subject.args, options);
-  const rows: ResultRow[] = [];
+): Promise<Row[]> {
+  const inference = target instanceof Model ? localInference(target) : target;
+  const { contexts, decodings, bounds } = planEvaluation(target.args, options);
+  const rows: Row[] = [];
   for (const [done, context] of contexts.entries()) {
-    const exam = examOf(context, subject.source);
+    const set = evaluationSetOf(context, target.source);
     const onProgress = (fraction: number): void =>
       hooks.onProgress?.((done + fraction) / contexts.length);
     const conditions = decodings.map((decoding) => ({ ...decoding, ...context.labels }));
-    const scores = await score(respondent, exam, conditions, { ...hooks, onProgress });
-    const limits = bounds ? await exam.bounds(hooks.signal) : {};
+    const scores = await score(inference, set, conditions, { ...hooks, onProgress });
+    const limits = bounds ? await set.bounds(hooks.signal) : {};
     rows.push(...scores.map((row) => ({ ...row, ...limits })));
   }
   return rows;
 }
 
 async function score(
-  respondent: Respondent,
-  exam: Exam,
-  conditions: (Decoding & ResultRow)[],
+  inference: Inference,
+  set: EvaluationSet,
+  conditions: (Decoding & Row)[],
   hooks: EvaluationHooks,
-): Promise<ResultRow[]> {
-  const { length } = exam.structures;
-  const tallies = conditions.map(() => new Tally(exam.args));
+): Promise<Row[]> {
+  const { length } = set.structures;
+  const tallies = conditions.map(() => new Tally(set.args));
 
-  for (const indices of chunkedIndices(length, respondent.source && PRETRAINED_CHUNK)) {
+  for (const indices of chunkedIndices(length, inference.source && PRETRAINED_CHUNK)) {
     const asked = indices.map((index) => ({
-      problem: exam.problem(index),
-      attempts: conditions.flatMap((condition) => attemptsOf(exam, index, condition)),
+      problem: set.problem(index),
+      attempts: conditions.flatMap((condition) => attemptsOf(set, index, condition)),
     }));
-    const replies = await respondent.respond(asked, exam.stopToken, hooks.signal);
+    const replies = await inference.respond(asked, set.stopToken, hooks.signal);
     asked.forEach(({ problem: { index, chain } }, i) => {
       conditions.forEach((condition, c) => {
-        const readings = replies[i].splice(0, condition.samples).map(exam.read);
+        const readings = replies[i].splice(0, condition.samples).map(set.read);
         const answer = tallies[c].add(chain, readings);
         hooks.onPrediction?.({
           condition,
@@ -100,7 +98,7 @@ async function score(
 
 /** Sample i is the same whatever the number of samples, so a larger vote extends a smaller one. */
 function attemptsOf(
-  { openings, structures }: Exam,
+  { openings, structures }: EvaluationSet,
   index: number,
   { mode, temperature, samples }: Decoding,
 ): Attempt[] {

@@ -1,11 +1,11 @@
 /** What to evaluate: the options, and the conditions that they expand to. */
 import { z } from "zod";
+import { combinations, largest, listOf, range } from "../base/collections";
+import { check, LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
-import { check, LabError, quote } from "../config/errors";
-import { choice, flag, largest, listOf, nonNegative, whole, wholeOrList } from "../config/fields";
-import { range } from "../generators/random";
+import { choice, flag, nonNegative, whole, wholeOrList } from "../config/fields";
+import { hasMarkers } from "../config/tokens";
 import { DROP_ORDERS, type DropOrder } from "../prompts/transformations";
-import { hasMarkers } from "./exam";
 
 export const MODES = ["free", "think", "answer"] as const;
 export type Mode = (typeof MODES)[number];
@@ -60,14 +60,6 @@ export interface Plan {
   contexts: Context[];
   decodings: Decoding[];
   bounds: boolean;
-}
-
-export function combinations<T>(choices: Record<string, T[]>): Record<string, T>[] {
-  return Object.entries(choices).reduce<Record<string, T>[]>(
-    (sofar, [name, values]) =>
-      sofar.flatMap((rest) => values.map((value) => ({ ...rest, [name]: value }))),
-    [{}],
-  );
 }
 
 export function planEvaluation(trained: Args, given: EvaluationOptions): Plan {

@@ -1,5 +1,5 @@
+import { chunkedIndices } from "../base/collections";
 import type { Example } from "../generators/examples";
-import { range } from "../generators/random";
 import type { Structures } from "../generators/structure";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { dropChains, shownAfter, type Drop } from "../prompts/transformations";
@@ -67,9 +67,4 @@ export class Questions {
     for (const indices of chunkedIndices(this.dataset.length))
       yield indices.map((index) => this.get(index));
   }
-}
-
-export function* chunkedIndices(count: number, size = 512): Generator<number[]> {
-  for (let start = 0; start < count; start += size)
-    yield range(Math.min(size, count - start)).map((i) => start + i);
 }

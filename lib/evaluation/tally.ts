@@ -1,5 +1,6 @@
 import type { Args } from "../config/args";
-import { hasMarkers, type Part, type Reading, type Value } from "./exam";
+import { hasMarkers } from "../config/tokens";
+import type { Part, Reading, Value } from "./reading";
 
 const PERCENTILES = [50, 90, 99];
 

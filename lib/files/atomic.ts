@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { LabError, messageOf } from "../config/errors";
+import { LabError, messageOf } from "../base/errors";
 
 export function writing(path: string, write: () => void): void {
   try {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import JSON5 from "json5";
 import { parse as parseYaml, parseDocument } from "yaml";
-import { LabError, messageOf, quote } from "../config/errors";
+import { LabError, messageOf, quote } from "../base/errors";
 
 /** The mapping in a config or card file: JSON5 if the name ends in .json or .json5, else YAML. */
 export function readMapping(path: string): Record<string, unknown> {

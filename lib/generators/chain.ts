@@ -1,4 +1,4 @@
-import { LabError, quote } from "../config/errors";
+import { LabError, quote } from "../base/errors";
 import type { Activation } from "../config/schema";
 import type { Dag } from "./dag";
 import { NearestToken } from "./nearest-token";

@@ -1,7 +1,8 @@
+import { range } from "../base/collections";
+import { LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
-import { LabError, quote } from "../config/errors";
 import { findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
-import { range, type Random } from "./random";
+import type { Random } from "./random";
 
 /** N, M and C of one prompt. */
 export interface DagSizes {

@@ -1,4 +1,5 @@
-import { range, scramble, type Random } from "./random";
+import { range } from "../base/collections";
+import { scramble, type Random } from "./random";
 
 /**
  * A shuffle of 0..count-1 that takes no memory: a Feistel network over the next power of four,

@@ -1,7 +1,8 @@
+import { range } from "../base/collections";
 import type { Args } from "../config/args";
 import { explained, findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
 import type { Activation } from "../config/schema";
-import { range, type Random } from "./random";
+import type { Random } from "./random";
 import { products, terms } from "./unrolled";
 
 /** H: maps an embedding of `n_dims` numbers to another. */

@@ -1,5 +1,6 @@
 import { randomNormal } from "d3-random";
 import { xoroshiro128plusFromState } from "pure-rand/generator/xoroshiro128plus";
+import { range } from "../base/collections";
 
 /** Each purpose has a stream of its own, so that changing one draw leaves the others as they were. */
 const PURPOSES = [
@@ -76,10 +77,4 @@ export class Random {
     }
     return pool.slice(0, size);
   }
-}
-
-export function range(count: number): number[] {
-  const numbers: number[] = [];
-  for (let i = 0; i < count; i++) numbers.push(i);
-  return numbers;
 }

@@ -5,7 +5,7 @@
  * one 52-bit number. One dot product then gives all their rough scores. Only a token whose rough score comes
  * within the rounding error of the best so far is scored exactly, so the winner is that of a plain scan.
  */
-import { range } from "./random";
+import { range } from "../base/collections";
 import { pairwiseSum, products, terms } from "./unrolled";
 
 const BITS = 52;

@@ -1,6 +1,6 @@
+import { listOf } from "../base/collections";
+import { LabError, quote, unknownChoice } from "../base/errors";
 import type { Args } from "../config/args";
-import { LabError, quote, unknownChoice } from "../config/errors";
-import { listOf } from "../config/fields";
 import { dagSampler, type Dag, type DagSizes } from "./dag";
 import { Random, type Purpose } from "./random";
 

@@ -1,5 +1,5 @@
 /** Pieces of source code for loops written out in full, which run over twice as fast: h stays in registers. */
-import { range } from "./random";
+import { range } from "../base/collections";
 
 export function terms(width: number, term: (i: number) => string): string[] {
   return range(width).map(term);

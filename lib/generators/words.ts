@@ -1,8 +1,7 @@
+import { largest, range } from "../base/collections";
+import { LabError } from "../base/errors";
 import type { Args } from "../config/args";
-import { LabError } from "../config/errors";
-import { largest } from "../config/fields";
 import type { Dag } from "./dag";
-import { range } from "./random";
 import { possibleSizes, type Structures } from "./structure";
 
 const A = "a".charCodeAt(0);

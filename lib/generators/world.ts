@@ -1,8 +1,9 @@
+import { range } from "../base/collections";
 import type { Args } from "../config/args";
 import { ordinaryCount } from "../config/tokens";
 import { ChainRule } from "./chain";
 import { processorSampler, type Processor } from "./processors";
-import { Random, range } from "./random";
+import { Random } from "./random";
 
 const LARGEST_CACHED_POOL = 4096;
 

@@ -18,6 +18,12 @@ export interface Tokens {
   wanted: tf.Tensor;
 }
 
+/**
+ * "columns" is [features, batch · length], and `{ heads }` the same with the features in that many heads.
+ * "pattern" is [key heads, batch, group · length, keys].
+ */
+export type Layout = "columns" | { heads: number } | "pattern";
+
 export interface Hooks {
   /**
    * The KV cache. Given [any, batch, any, length] for the new tokens, it returns that tensor
@@ -26,8 +32,13 @@ export interface Hooks {
   remember(name: string, value: tf.Tensor): tf.Tensor;
   /** Replaces `W x` for the block's matrix of this name, as LoRA does. */
   linear?(name: string, x: tf.Tensor): tf.Tensor;
-  /** Sees each layer's attention weights, [kvHeads, batch, group · queries, keys]. */
-  attention?(layer: number, weights: tf.Tensor): void;
+  /**
+   * Sees a named activation and returns what takes its place. While it is set, activations have to
+   * be whole: a column for every token.
+   */
+  activation?(name: string, value: tf.Tensor, layout: Layout): tf.Tensor;
+  /** Runs a block, whose weights' names start with `prefix`, on the stream. */
+  block?(prefix: string, run: (x: tf.Tensor) => tf.Tensor, x: tf.Tensor): tf.Tensor;
 }
 
 /** A model as plain data and one pure function. */

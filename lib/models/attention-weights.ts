@@ -1,8 +1,7 @@
 import * as tf from "@tensorflow/tfjs-core";
-import { mapValues, toDevice } from "../engine/program";
-import { range } from "../generators/random";
-import { NO_CACHE, type Tokens } from "./architecture";
-import { microBatches, tokenFeed } from "./batches";
+import { range } from "../base/collections";
+import { evenBatches } from "./batches";
+import { checkNames } from "./hooks";
 import type { Model } from "./model";
 
 /** The attention of one head at one position of a prompt, over the tokens up to that position. */
@@ -23,54 +22,29 @@ export function attentionWeights(
   wanted: number[][],
   onlyLayer?: number,
 ): HeadAttention[][] {
-  const { num_attention_heads: heads, num_hidden_layers: layers } = model.shape;
+  const layers = onlyLayer === undefined ? range(model.shape.num_hidden_layers) : [onlyLayer];
+  const keep = layers.map((layer) => `blocks.${layer}.attn.hook_pattern`);
+  checkNames(keep, model.activationNames());
   const found = prompts.map((): HeadAttention[] => []);
-
-  const collect = (batch: number[], layer: number, attention: tf.Tensor): void => {
-    if (layer !== (onlyLayer ?? layer)) return;
-    const [keyHeads, size, rows, keys] = attention.shape;
-    const group = heads / keyHeads;
-    const values = attention.dataSync<"float32">();
-    batch.forEach((prompt, row) => {
-      for (const [rank, position] of wanted[prompt].entries()) {
-        // The last layer has a query for each wanted token only.
-        const query = layer === layers - 1 ? rank : position;
-        for (const head of range(heads)) {
-          const start =
-            ((Math.floor(head / group) * size + row) * rows +
-              ((head % group) * rows) / group +
-              query) *
-            keys;
-          found[prompt].push({
-            layer,
-            head,
-            position,
-            weights: values.slice(start, start + position + 1),
-          });
+  for (const batch of evenBatches(prompts, model.passTokens)) {
+    const kept = model.inspector.pass(
+      batch.map((i) => prompts[i]),
+      { keep, wanted: batch.map(() => [0]) },
+    );
+    layers.forEach((layer, i) => {
+      const [, heads, length] = kept[keep[i]].shape;
+      const values = kept[keep[i]].dataSync<"float32">();
+      batch.forEach((prompt, row) => {
+        for (const position of wanted[prompt]) {
+          for (const head of range(heads)) {
+            const start = ((row * heads + head) * length + position) * length;
+            const weights = values.slice(start, start + position + 1);
+            found[prompt].push({ layer, head, position, weights });
+          }
         }
-      }
-    });
-  };
-
-  tf.tidy(() => {
-    const weights = mapValues(model.weights(), toDevice);
-    for (const [batch] of microBatches(
-      prompts.map((prompt) => prompt.length),
-      model.passTokens,
-      1,
-    )) {
-      tf.tidy(() => {
-        const feed = tokenFeed(
-          batch.map((i) => prompts[i]),
-          batch.map((i) => wanted[i]),
-        );
-        const hooks = {
-          ...NO_CACHE,
-          attention: (layer: number, seen: tf.Tensor) => collect(batch, layer, seen),
-        };
-        model.architecture.forward(weights, mapValues(feed, toDevice) as unknown as Tokens, hooks);
       });
-    }
-  });
+    });
+    tf.dispose(kept);
+  }
   return found;
 }

@@ -5,12 +5,15 @@ import { differentiable } from "./differentiable";
 
 type Tensor = tf.Tensor;
 
-/** Takes q as [H, B, S, G, queries], and k and v as [H, B, S, keys]. Returns the shape of q. */
+/**
+ * Takes q as [H, B, S, G, queries], and k and v as [H, B, S, keys]. Returns the shape of q.
+ * `observe` sees the attention weights, and may return others.
+ */
 export type Attention = (
   q: Tensor,
   k: Tensor,
   v: Tensor,
-  observe?: (weights: Tensor) => void,
+  observe?: (weights: Tensor) => Tensor | void,
 ) => Tensor;
 
 /** A query sees the keys whose position is not after its own. Positions are [B, tokens]. */
@@ -65,11 +68,11 @@ function attend(
   k: Tensor,
   v: Tensor,
   mask: Tensor,
-  observe?: (weights: Tensor) => void,
+  observe?: (weights: Tensor) => Tensor | void,
 ): Tensor {
   return differentiable([q, k, v], () => {
-    const weights = raw.softmax(tf.add(raw.matMul(q, k, "T."), mask));
-    observe?.(weights);
+    const pattern = raw.softmax(tf.add(raw.matMul(q, k, "T."), mask));
+    const weights = observe?.(pattern) ?? pattern;
     const value = raw.matMul(v, weights, ".T");
     return {
       value,

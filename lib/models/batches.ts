@@ -1,9 +1,11 @@
 /** Packs prompts of uneven length into the padded arrays that a model reads. */
+import { mapValues, range } from "../base/collections";
+import type { Args } from "../config/args";
 import { IGNORED_LABEL } from "../config/tokens";
+import type { Device } from "../engine/backend";
 import type { InputSpec } from "../engine/graph";
 import type { Feed, HostArray } from "../engine/program";
 import type { Size } from "../engine/sizes";
-import { range } from "../generators/random";
 
 /** Later than any real position, so that causal attention never looks at padding. */
 export const PADDING_POSITION = 2 ** 21;
@@ -18,6 +20,12 @@ export const TOKEN_INPUTS: Record<string, InputSpec> = {
   positions: { shape: [BATCH, LENGTH], dtype: "float32" },
   wanted: { shape: [BATCH, QUERIES], dtype: "int32" },
 };
+
+export function floatInputs(
+  shapes: Record<string, { shape: number[] }>,
+): Record<string, InputSpec> {
+  return mapValues(shapes, ({ shape }) => ({ shape, dtype: "float32" }));
+}
 
 export const LABELLED_INPUTS: Record<string, InputSpec> = {
   ...TOKEN_INPUTS,
@@ -67,7 +75,7 @@ function padded<Values extends Int32Array | Float32Array>(
   return { shape: [rows.length, width], values };
 }
 
-function longest(rows: number[][]): number {
+export function longest(rows: number[][]): number {
   return rows.reduce((most, row) => Math.max(most, row.length), 1);
 }
 
@@ -140,9 +148,25 @@ export function microBatches(lengths: number[], tokens: number, lanes: number): 
   );
 }
 
+/** Batches of about `tokens` tokens that need no padding, as lists of indices. */
+export function evenBatches(prompts: number[][], tokens: number): number[][] {
+  const groups = Map.groupBy(range(prompts.length), (i) => prompts[i].length);
+  return [...groups].flatMap(([length, group]) =>
+    evenParts(group, Math.ceil((group.length * length) / tokens)),
+  );
+}
+
 /** At most `most` parts, none empty. The later ones are the larger. */
 function evenParts(items: number[], most: number): number[][] {
   const count = Math.min(items.length, most);
   const bound = (part: number): number => Math.floor((part * items.length) / count);
   return range(count).map((part) => items.slice(bound(part), bound(part + 1)));
+}
+
+/** Generation keeps nothing for a backward pass, so its passes can be this much longer. */
+export const PASS_FACTOR = 4;
+
+/** On a CPU: few enough tokens to stay in cache, and enough for matrix products to run at speed. */
+export function passTokens(args: Args, { type }: Pick<Device, "type">): number {
+  return args.micro_batch_tokens ?? (type === "GPU" ? 4096 : 1024);
 }

@@ -1,6 +1,13 @@
 import * as tf from "@tensorflow/tfjs-core";
 import type { Args } from "../config/args";
-import { explained, findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
+import type { ModelShape } from "../config/model-shape";
+import {
+  BUILT_IN,
+  explained,
+  findPlugin,
+  registerPlugin,
+  type PluginOptions,
+} from "../config/plugins";
 import type { Architecture } from "./architecture";
 import * as attention from "./attention";
 import * as basics from "./layers";
@@ -17,8 +24,6 @@ export interface Toolbox {
 
 export type ModelFamily = (args: Args, toolbox: Toolbox) => Architecture;
 
-const FAMILIES: Record<string, ModelFamily> = { llama, qwen2: llama };
-
 /** Makes `name` a value of the setting `model_type`. */
 export function registerModelFamily(
   name: string,
@@ -28,10 +33,10 @@ export function registerModelFamily(
   registerPlugin("model_type", name, family, options);
 }
 
-export function architectureOf(args: Args): Architecture {
-  const name = args.model_type;
-  const built = findPlugin("model_type", name, FAMILIES)(args, { tf, layers, llama });
-  if (Object.hasOwn(FAMILIES, name)) return built;
+export function architectureOf(args: Args, shape: ModelShape): Architecture {
+  const name = shape.model_type;
+  if (BUILT_IN.model_type.some((builtIn) => builtIn === name)) return llama(shape);
+  const built = findPlugin<ModelFamily>("model_type", name, {})(args, { tf, layers, llama });
   // Under its own model_type, no other tool can mistake a variant's folder for a plain Llama's.
   const config = { ...built.config, architectures: undefined, model_type: name };
   const forward = explained({ kind: "model_type", name }, built.forward);

@@ -1,77 +1,79 @@
 import * as tf from "@tensorflow/tfjs-core";
+import { mapValues } from "../base/collections";
+import { LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
-import { LabError } from "../config/errors";
+import { shapeIn, type ModelShape } from "../config/model-shape";
 import { device } from "../engine/backend";
+import { pause } from "../engine/pause";
 import {
   CompiledProgram,
   EagerProgram,
   lazyArray,
-  mapValues,
   toHost,
   type FloatArrays,
   type Functions,
   type Program,
 } from "../engine/program";
-import { pause } from "../engine/pause";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
-import type { Variables } from "../engine/variables";
 import { Random } from "../generators/random";
-import {
-  NO_CACHE,
-  parameterCount,
-  type Architecture,
-  type Hooks,
-  type Tokens,
-} from "./architecture";
+import type { Chat } from "../prompts/chat";
+import { parameterCount, type Architecture } from "./architecture";
 import {
   COARSE,
-  EXTENSION_INPUTS,
   labelCount,
-  LABELLED_INPUTS,
   labelledFeed,
   microBatches,
-  PADDING_POSITION,
+  passTokens,
   SNUG,
-  TOKEN_INPUTS,
   type Labelled,
 } from "./batches";
-import { passTokens } from "./costs";
 import { architectureOf } from "./families";
-import { shapeOf, sourceOf } from "./hub";
-import { crossEntropy } from "./layers";
-import type { Source } from "./source";
+import { inferenceFunctions, type Shapes } from "./functions";
+import { Inspector, type CacheOptions } from "./inspector";
 
 /** Below this many parameters, padding costs less than compiling kernels for ever new widths. */
 const SMALL_MODEL = 2e7;
 
-export type Shapes = Record<string, { shape: number[] }>;
+/** The files of a pretrained model. */
+export interface PretrainedSource {
+  folder: string;
+  config: Record<string, unknown>;
+  shape(): ModelShape;
+  weights(): FloatArrays;
+  chat(): Chat;
+}
+
+export interface ModelOptions {
+  source?: PretrainedSource;
+  /** They are compiled with the model's own, and so can change its weights. */
+  functions?(architecture: Architecture): Functions;
+}
 
 /** A model with its weights on the device. Call `dispose` when done with it. */
 export class Model {
   /** The model settings, such as `hidden_size`: a pretrained model's own, or else those of `args`. */
-  readonly shape: Args;
+  readonly shape: ModelShape;
+  readonly source?: PretrainedSource;
   readonly architecture: Architecture;
   readonly program: Program;
   /** Tokens per forward pass. */
   readonly passTokens: number;
+  readonly inspector = new Inspector(this);
   private readonly isSmall: boolean;
 
-  /**
-   * `extraFunctions` are compiled with the model's own, and so can change its weights. `source` is
-   * the folder with a pretrained model's shape and tokenizer.
-   */
   constructor(
     readonly args: Args,
-    extraFunctions?: (architecture: Architecture) => Functions,
-    readonly source: Source | undefined = sourceOf(args),
+    { source, functions: more }: ModelOptions = {},
   ) {
-    this.shape = shapeOf(args, source);
-    this.architecture = architectureOf(this.shape);
-    const functions = {
-      ...inferenceFunctions(this.architecture),
-      ...extraFunctions?.(this.architecture),
-    };
+    if (args.pretrained_model !== null && !source)
+      throw new LabError(
+        "The settings name a pretrained_model; loadPretrained(settings) makes it.",
+      );
+    this.source = source;
+    this.shape = source?.shape() ?? shapeIn(args);
+    this.architecture = architectureOf(args, this.shape);
+    const functions = { ...inferenceFunctions(this.architecture), ...more?.(this.architecture) };
     this.program = args.compile ? new CompiledProgram(functions) : new EagerProgram(functions);
     this.passTokens = passTokens(args, device());
     this.isSmall = parameterCount(this.architecture) < SMALL_MODEL;
@@ -79,6 +81,41 @@ export class Model {
 
   weights(): FloatArrays {
     return this.program.run("getWeights")[0];
+  }
+
+  /** The weights as tensors, which the caller disposes of. Nothing is copied. */
+  deviceWeights(): Tensors {
+    return this.program.call("getWeights")[0];
+  }
+
+  /** [batch, position, vocabulary]. Shorter prompts are padded on the right. */
+  async logits(ids: number[][], { hooks }: Pick<CacheOptions, "hooks"> = {}): Promise<tf.Tensor> {
+    return this.inspector.run(ids, { hooks, names: [] }).logits;
+  }
+
+  /** The logits, and the activations by name. `tf.dispose(result)` frees them. */
+  async runWithCache(
+    ids: number[][],
+    options: CacheOptions = {},
+  ): Promise<{ logits: tf.Tensor; cache: Tensors }> {
+    return this.inspector.run(ids, options);
+  }
+
+  activationNames(): string[] {
+    return this.inspector.names();
+  }
+
+  checkTokens(ids: number[], what = "A prompt"): void {
+    const { vocab_size: size, max_position_embeddings: context } = this.shape;
+    if (!Array.isArray(ids) || ids.length === 0)
+      throw new LabError(`${what} is ${quote(ids)}; it must be a list of at least one token id.`);
+    const at = ids.findIndex((id) => !(Number.isInteger(id) && id >= 0 && id < size));
+    if (at >= 0)
+      throw new LabError(
+        `${what} has the token ${quote(ids[at])}; the model's ids are 0 to ${size - 1}.`,
+      );
+    if (ids.length > context)
+      throw new LabError(`${what} has ${ids.length} tokens; the model reads at most ${context}.`);
   }
 
   setWeights(weights: FloatArrays): this {
@@ -126,6 +163,7 @@ export class Model {
   }
 
   dispose(): void {
+    this.inspector.dispose();
     this.program.dispose();
   }
 }
@@ -157,92 +195,4 @@ function randomWeights({ parameters }: Architecture, seed: number, deviation: nu
       return values;
     });
   });
-}
-
-export function readAll(variables: Variables, shapes: Shapes): Tensors {
-  return mapValues(shapes, ({ shape }, name) => variables.shared(name, shape).read());
-}
-
-/** The functions `get<suffix>` and `set<suffix>`, which move a group of variables to and from the host. */
-export function transferFunctions(suffix: string, shapes: Shapes): Functions {
-  return {
-    [`get${suffix}`]: { body: (_, variables) => readAll(variables, shapes) },
-    [`set${suffix}`]: {
-      inputs: mapValues(shapes, ({ shape }) => ({ shape, dtype: "float32" })),
-      keepsInputs: true,
-      body(inputs, variables) {
-        for (const [name, { shape }] of Object.entries(shapes))
-          variables.shared(name, shape).assign(inputs[name]);
-      },
-    },
-  };
-}
-
-function inferenceFunctions(architecture: Architecture): Functions {
-  const logits = (inputs: Tensors, variables: Variables, hooks: Hooks): tf.Tensor =>
-    architecture.forward(
-      readAll(variables, architecture.parameters),
-      inputs as unknown as Tokens,
-      hooks,
-    );
-
-  /** Logits as [batch · queries, vocabulary], with `extend` turning each cached tensor into its new value. */
-  const decode = (
-    inputs: Tensors,
-    variables: Variables,
-    extend: (value: tf.Tensor, past: () => tf.Tensor, name: string) => tf.Tensor,
-  ): Tensors => {
-    const remember = (name: string, value: tf.Tensor): tf.Tensor => {
-      const cache = variables.own(`cache/${name}`, [-1, -1, -1, -1]);
-      const whole = extend(value, () => cache.read(value.shape), name);
-      cache.assign(whole);
-      return whole;
-    };
-    return { logits: tf.transpose(logits(inputs, variables, { remember })) };
-  };
-
-  return {
-    ...transferFunctions("Weights", architecture.parameters),
-    loss: {
-      inputs: LABELLED_INPUTS,
-      perLane: true,
-      body(inputs, variables) {
-        const losses = crossEntropy(
-          logits(inputs, variables, NO_CACHE),
-          tf.reshape(inputs.targets, [-1]),
-        );
-        return { loss: tf.sum(tf.mul(losses, tf.reshape(inputs.shares, [-1]))) };
-      },
-    },
-    // Reads the prompts and starts the cache.
-    prefill: {
-      inputs: TOKEN_INPUTS,
-      perLane: true,
-      keepsInputs: true,
-      body: (inputs, variables) => decode(inputs, variables, (value) => value),
-    },
-    // Row i continues row `parents[i]` of the cache, so replies can branch, merge and end.
-    extend: {
-      inputs: EXTENSION_INPUTS,
-      perLane: true,
-      fleetingShapes: true,
-      body: (inputs, variables) =>
-        decode(inputs, variables, (value, past, name) => {
-          const rows = raw.gather(past(), inputs.parents, 1);
-          return tf.concat(
-            [
-              name === architecture.cachedPositions ? paddingFrom(inputs.starts, rows) : rows,
-              value,
-            ],
-            3,
-          );
-        }),
-    },
-  };
-}
-
-/** Turns the tokens at or after `start` into padding: they were wrong guesses. */
-function paddingFrom(start: tf.Tensor, positions: tf.Tensor): tf.Tensor {
-  const isLate = tf.minimum(tf.sub(tf.add(positions, 1), start), 1);
-  return tf.maximum(positions, tf.mul(isLate, PADDING_POSITION));
 }

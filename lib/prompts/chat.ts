@@ -1,7 +1,7 @@
 /** A language model's tokenizer and chat template. */
 import { Template } from "@huggingface/jinja";
 import { Tokenizer } from "@huggingface/tokenizers";
-import { LabError } from "../config/errors";
+import { LabError } from "../base/errors";
 import { IGNORED_LABEL } from "../config/tokens";
 import type { ChatMessage } from "./word-dataset";
 

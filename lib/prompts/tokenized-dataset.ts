@@ -1,5 +1,5 @@
+import { LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
-import { LabError, quote } from "../config/errors";
 import type { Settings } from "../config/schema";
 import { specialTokens, type SpecialTokens } from "../config/tokens";
 import { drawTask, type Example, type Task } from "../generators/examples";

@@ -1,6 +1,7 @@
-import { LabError, quote, unknownChoice } from "../config/errors";
+import { range } from "../base/collections";
+import { LabError, quote, unknownChoice } from "../base/errors";
 import { IGNORED_LABEL, type SpecialTokens } from "../config/tokens";
-import { Random, range } from "../generators/random";
+import { Random } from "../generators/random";
 import { itemOf, type Item } from "./item";
 
 export const DROP_ORDERS = ["random", "first", "last"] as const;

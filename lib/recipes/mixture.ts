@@ -1,5 +1,6 @@
+import { range } from "../base/collections";
 import { permutation } from "../generators/permutation";
-import { Random, range } from "../generators/random";
+import { Random } from "../generators/random";
 import type { Structures } from "../generators/structure";
 import { recipeSchedule } from "./recipes";
 

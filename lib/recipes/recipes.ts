@@ -1,4 +1,4 @@
-import { LabError, quote } from "../config/errors";
+import { LabError, quote } from "../base/errors";
 import { findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
 import type { RecipeInfo } from "../config/schema";
 

@@ -2,13 +2,13 @@
  * One run on several ranks. Rank 0 runs the usual loop, and so alone reads and writes the run folder
  * and evaluates. The others only take the steps with it.
  */
+import { LabError } from "../base/errors";
 import type { Args } from "../config/args";
-import { LabError } from "../config/errors";
 import type { Ranks } from "../engine/mpi";
-import { fetchFor } from "../models/hub";
-import { itemsOf } from "../models/items";
-import { runKey } from "./identity";
-import { batchAt, type Team } from "./loop";
+import { hashOf } from "../files/hash";
+import { fetchFor } from "../huggingface/hub";
+import { itemsOf } from "./items";
+import { batchAt, type RankGroup } from "./loop";
 import { RankTrainer } from "./rank-trainer";
 import { totalSteps } from "./trainer";
 
@@ -22,9 +22,10 @@ function fromFirstRank(ranks: Ranks, value = NaN): number {
 }
 
 function checkSameRun(args: Args, ranks: Ranks): void {
-  const key = Buffer.from(runKey(args));
-  ranks.broadcast(key);
-  if (key.toString() !== runKey(args))
+  const own = hashOf([args.inEffect(), args.plugins()]);
+  const first = Buffer.from(own);
+  ranks.broadcast(first);
+  if (first.toString() !== own)
     throw new LabError(
       `Rank ${ranks.rank} has other settings than rank 0; all ranks train one run.`,
     );
@@ -34,7 +35,7 @@ function checkSameRun(args: Args, ranks: Ranks): void {
 export async function lead<T>(
   args: Args,
   ranks: Ranks,
-  train: (team: Team) => Promise<T>,
+  train: (group: RankGroup) => Promise<T>,
 ): Promise<T> {
   checkSameRun(args, ranks);
   let trainer: RankTrainer;

@@ -1,8 +1,8 @@
 import * as tf from "@tensorflow/tfjs-core";
-import { mapValues } from "../engine/program";
+import { mapValues } from "../base/collections";
 import type { Tensors } from "../engine/recorder";
 import type { Variable, Variables } from "../engine/variables";
-import type { Shapes } from "../models/model";
+import type { Shapes } from "../models/functions";
 
 /**
  * The running sum of each parameter's gradient, to which the lanes add in turn. An empty sum is a single

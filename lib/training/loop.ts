@@ -1,15 +1,37 @@
-import { LabError } from "../config/errors";
-import { range } from "../generators/random";
+import { range } from "../base/collections";
+import { LabError } from "../base/errors";
+import type { Args } from "../config/args";
 import type { Labelled } from "../models/batches";
-import { itemsOf, type Items } from "../models/items";
 import type { Model } from "../models/model";
-import type { Metrics, Progress } from "./checkpoints";
+import { itemsOf, type Items } from "./items";
 import { learningRate } from "./optimizers";
-import type { Run } from "./run";
 import { totalSteps, Trainer } from "./trainer";
 
+export type Metrics = { step: number } & Record<string, number | null>;
+
+export interface Progress {
+  /** Steps taken. Prompts are a function of their index, so this is also the position in the data. */
+  step: number;
+  /** The losses of the steps since `train_loss` was last logged. */
+  unlogged: { sum: number; count: number };
+  metrics: Metrics[];
+}
+
+/** Where the loop keeps what it has done. */
+export interface RunStorage {
+  args: Args;
+  checkpoints: {
+    steps(): number[];
+    save(trainer: Trainer, progress: Progress): void;
+    restore(trainer: Trainer): Progress | undefined;
+  };
+  begin(metrics: Metrics[]): void;
+  log(metrics: Metrics): void;
+  finish(model: Model, metrics: Metrics[]): void;
+}
+
 /** Other ranks that take each step with this one, which is rank 0. */
-export interface Team {
+export interface RankGroup {
   size: number;
   createTrainer(): Trainer;
   /** Called once the trainer has its weights, before its first step. */
@@ -18,7 +40,7 @@ export interface Team {
 
 export interface LoopHooks {
   signal?: AbortSignal;
-  team?: Team;
+  ranks?: RankGroup;
   evaluate(model: Model): Promise<Record<string, number | null>>;
   /** Called after each step, with all metrics so far. */
   onStep?(step: number, total: number, metrics: Metrics[]): void;
@@ -35,14 +57,14 @@ export function batchAt(dataset: Items, step: number, rank = 0, ranks = 1): Labe
 }
 
 /** Trains from the newest checkpoint to the end. The caller holds the run's lock. */
-export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
-  const trainer = hooks.team?.createTrainer() ?? new Trainer(run.args);
+export async function trainToEnd(run: RunStorage, hooks: LoopHooks): Promise<void> {
+  const trainer = hooks.ranks?.createTrainer() ?? new Trainer(run.args);
   try {
     const restored = run.checkpoints.restore(trainer);
     if (!restored) trainer.model.initialize();
     const progress = restored ?? { step: 0, unlogged: { sum: 0, count: 0 }, metrics: [] };
     run.begin(progress.metrics);
-    hooks.team?.start(progress.step);
+    hooks.ranks?.start(progress.step);
     try {
       await takeSteps(run, trainer, progress, hooks);
     } catch (error) {
@@ -57,7 +79,7 @@ export async function trainToEnd(run: Run, hooks: LoopHooks): Promise<void> {
 }
 
 async function takeSteps(
-  run: Run,
+  run: RunStorage,
   trainer: Trainer,
   progress: Progress,
   hooks: LoopHooks,
@@ -90,7 +112,7 @@ async function takeSteps(
     if (step === total) return;
 
     const { loss, gradNorm } = await trainer.step(
-      batchAt(dataset, step + 1, 0, hooks.team?.size),
+      batchAt(dataset, step + 1, 0, hooks.ranks?.size),
       step + 1,
       hooks.signal,
     );
@@ -101,7 +123,7 @@ async function takeSteps(
   }
 }
 
-function diverged(run: Run, step: number): LabError {
+function diverged(run: RunStorage, step: number): LabError {
   const newest = run.checkpoints.steps().pop();
   const kept = newest === undefined ? "" : ` The checkpoint of step ${newest} is kept.`;
   return new LabError(

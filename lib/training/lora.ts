@@ -3,15 +3,16 @@
  * by the change in that product. The forward pass, evaluation and saving thus see a plain model.
  */
 import * as tf from "@tensorflow/tfjs-core";
+import { mapValues } from "../base/collections";
 import type { Args } from "../config/args";
-import { mapValues } from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variables } from "../engine/variables";
 import { Random } from "../generators/random";
 import type { Architecture, Hooks, Parameter } from "../models/architecture";
 import { differentiable } from "../models/differentiable";
-import { randomNormal, readAll } from "../models/model";
+import { readAll } from "../models/functions";
+import { randomNormal } from "../models/model";
 
 export class Lora {
   /** `lora_A/NAME` is [rank, inputs] and `lora_B/NAME` [outputs, rank]. */

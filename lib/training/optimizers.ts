@@ -5,7 +5,7 @@ import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variable, Variables } from "../engine/variables";
 import type { Parameter } from "../models/architecture";
-import type { Shapes } from "../models/model";
+import type { Shapes } from "../models/functions";
 
 /** The quintic of Jordan et al.'s Muon, which drives singular values towards 1. */
 const NEWTON_SCHULZ = { steps: 5, a: 3.4445, b: -4.775, c: 2.0315 };

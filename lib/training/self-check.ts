@@ -1,10 +1,11 @@
 /** Short checks that this device computes what it should. */
 import * as tf from "@tensorflow/tfjs-core";
+import { range } from "../base/collections";
 import { Args } from "../config/args";
 import type { Settings } from "../config/schema";
 import { device } from "../engine/backend";
 import * as raw from "../engine/raw-ops";
-import { Random, range } from "../generators/random";
+import { Random } from "../generators/random";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { batchAt } from "./loop";
 import { Trainer } from "./trainer";

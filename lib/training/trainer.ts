@@ -1,16 +1,19 @@
 /** The training step: forward, backward and update, compiled into the model's own graph. */
 import * as tf from "@tensorflow/tfjs-core";
+import { mapValues } from "../base/collections";
 import type { Args } from "../config/args";
 import { device } from "../engine/backend";
-import { mapValues, type FloatArrays, type Functions, type FunctionSpec } from "../engine/program";
+import type { FloatArrays, Functions, FunctionSpec } from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variables } from "../engine/variables";
+import { sourceOf } from "../huggingface/hub";
 import { NO_CACHE, type Architecture, type Tokens } from "../models/architecture";
-import { LABELLED_INPUTS, type Labelled } from "../models/batches";
-import { checkFits } from "../models/costs";
+import { floatInputs, LABELLED_INPUTS, type Labelled } from "../models/batches";
+import { readAll, transferFunctions, type Shapes } from "../models/functions";
 import { crossEntropy } from "../models/layers";
-import { checkShapes, Model, readAll, transferFunctions, type Shapes } from "../models/model";
+import { checkShapes, Model } from "../models/model";
+import { checkFits } from "./costs";
 import { GradientSums } from "./gradient-sums";
 import { Lora } from "./lora";
 import { Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
@@ -39,7 +42,7 @@ export class Trainer {
     { settableGradients = false } = {},
   ) {
     checkFits(args, device());
-    this.model = new Model(args, (architecture) => {
+    const functions = (architecture: Architecture): Functions => {
       const lora = args.lora_rank === null ? undefined : new Lora(args, architecture);
       const optimizer = new Optimizer(args, lora?.adapters ?? architecture.parameters);
       this.stateShapes = { ...optimizer.state, ...lora?.adapters };
@@ -47,7 +50,8 @@ export class Trainer {
         ...transferFunctions("State", this.stateShapes),
         ...trainingFunctions(args, architecture, optimizer, settableGradients, lora),
       };
-    });
+    };
+    this.model = new Model(args, { source: sourceOf(args), functions });
     this.model.program.run("reset");
   }
 
@@ -101,7 +105,7 @@ function trainingFunctions(
   const named = (tensors: tf.Tensor[]): Tensors =>
     Object.fromEntries(names.map((name, i) => [name, tensors[i]]));
   const setGradients: FunctionSpec = {
-    inputs: mapValues(parameters, ({ shape }) => ({ shape, dtype: "float32" })),
+    inputs: floatInputs(parameters),
     body(inputs, variables) {
       sums(variables).clear();
       sums(variables).add(inputs);

@@ -5,7 +5,7 @@ const { DIST, ENV, STATE } = require("../paths");
 
 const FILE = join(ENV, "share", "jupyter", "kernels", "tslab", "kernel.json");
 const SPEC = JSON.stringify({
-  argv: [join(ENV, "bin", "node"), join(DIST, "cli", "kernel.js"), "{connection_file}"],
+  argv: [join(ENV, "bin", "node"), join(DIST, "jupyter", "kernel.js"), "{connection_file}"],
   display_name: "TypeScript",
   language: "typescript",
 });

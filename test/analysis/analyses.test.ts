@@ -15,8 +15,8 @@ import {
   where,
   World,
 } from "cot-icl-lab";
-import { groupRows } from "cot-icl-lab/dist/analysis/statistics.js";
 import { mean, sum } from "simple-statistics";
+import { groupRows } from "../../dist/tables/statistics.js";
 import { assertClose, TINY } from "../helpers.ts";
 
 describe("analyses of a model", () => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { openSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
+import { openSafetensors } from "../../dist/huggingface/safetensors.js";
 import { assertArraysClose, cli, fileOf, jsonLines, scratch, TINY } from "../helpers.ts";
 
 /** Uneven prompts give ranks uneven numbers of tokens, and the last batch leaves one rank none. */

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Args, LabError, TokenizedDataset } from "cot-icl-lab";
-import { toJson, versioned } from "cot-icl-lab/dist/config/stored.js";
-import { readMapping } from "cot-icl-lab/dist/files/read-mapping.js";
 import * as fc from "fast-check";
+import { toJson, versioned } from "../../dist/base/stored.js";
+import { readMapping } from "../../dist/files/read-mapping.js";
 import { dataSettings, fileOf, FIXTURES, ROOT } from "../helpers.ts";
 import { settingsPage } from "./settings-page.ts";
 

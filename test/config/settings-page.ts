@@ -1,7 +1,7 @@
 /** docs/settings.md, made from the schema. Run this file to rewrite the page. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { SETTING_GROUPS } from "cot-icl-lab/dist/config/schema.js";
+import { SETTING_GROUPS } from "../../dist/config/schema.js";
 
 const INTRODUCTION = `# Settings
 

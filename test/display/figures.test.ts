@@ -4,7 +4,8 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { mock } from "node:test";
-import { livePlot, plot, showAttention } from "../../dist/display/index.js";
+import { showAttention } from "../../dist/display/figures/attention.js";
+import { livePlot, plot } from "../../dist/display/figures/plot.js";
 import { GREY, PALETTE } from "../../dist/display/palette.js";
 import { htmlOf, outputsOf, parseSvg, textsIn } from "./outputs.ts";
 

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { mock } from "node:test";
-import { progressBar, showPrompt, showTable } from "../../dist/display/index.js";
+import { progressBar } from "../../dist/display/progress.js";
 import { examplePieces } from "../../dist/display/prompt-view.js";
+import { showPrompt } from "../../dist/display/prompt.js";
+import { showTable } from "../../dist/display/table.js";
 import { TokenizedDataset } from "../../dist/prompts/tokenized-dataset.js";
 import { WordDataset } from "../../dist/prompts/word-dataset.js";
 import { htmlOf, outputsOf, textsIn } from "./outputs.ts";

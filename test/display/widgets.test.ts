@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { JSDOM } from "jsdom";
-import { exploreDag, exploreRecipe } from "../../dist/display/index.js";
+import { exploreDag, exploreRecipe } from "../../dist/display/explore.js";
 import { WIDGETS } from "../../dist/display/widgets/catalog.js";
 import { htmlOf, textsIn } from "./outputs.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { launchOf, ownGpu } from "cot-icl-lab/dist/engine/launch.js";
+import { launchOf, ownGpu } from "../../dist/engine/launch.js";
 
 describe("a launched process", () => {
   it("is a rank only if mpirun or srun started several", () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as tf from "@tensorflow/tfjs-core";
-import { CompiledProgram, EagerProgram } from "cot-icl-lab/dist/engine/program.js";
 import * as fc from "fast-check";
+import { CompiledProgram, EagerProgram } from "../../dist/engine/program.js";
 import { assertArraysClose } from "../helpers.ts";
 
 const [ROWS, COLUMNS] = [{ step: 1 }, { step: 2 }];

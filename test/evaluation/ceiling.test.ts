@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { Args } from "cot-icl-lab";
-import { boundsOf } from "cot-icl-lab/dist/evaluation/bounds.js";
-import { BayesPredictor } from "cot-icl-lab/dist/evaluation/ceiling.js";
-import { Questions } from "cot-icl-lab/dist/evaluation/questions.js";
-import { range } from "cot-icl-lab/dist/generators/random.js";
 import * as fc from "fast-check";
 import { mean } from "simple-statistics";
+import { range } from "../../dist/base/collections.js";
+import { boundsOf } from "../../dist/evaluation/bounds.js";
+import { BayesPredictor } from "../../dist/evaluation/ceiling.js";
+import { Questions } from "../../dist/evaluation/questions.js";
 import { assertClose } from "../helpers.ts";
 
 const questionsOf = (settings, dropped = 0) =>

@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { mock } from "node:test";
 import { Args, evaluate, predictions, specialTokens, TokenizedDataset, toRows } from "cot-icl-lab";
-import { evaluateRows, evaluationLoss } from "cot-icl-lab/dist/evaluation/evaluate.js";
-import { Tally } from "cot-icl-lab/dist/evaluation/tally.js";
-import { tokenReader } from "cot-icl-lab/dist/evaluation/token-exam.js";
-import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
 import { mean } from "simple-statistics";
+import { evaluateRows, evaluationLoss } from "../../dist/evaluation/evaluate.js";
+import { Tally } from "../../dist/evaluation/tally.js";
+import { tokenReader } from "../../dist/evaluation/token-set.js";
+import { trainRun } from "../../dist/sweeps/train-run.js";
 import { assertClose, scratch, TINY } from "../helpers.ts";
 
 describe("scoring replies", () => {

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
-import { Server } from "cot-icl-lab/dist/evaluation/server.js";
+import { Server } from "../../dist/evaluation/server/client.js";
 import { scratch } from "../helpers.ts";
 
 const STOP = 9;

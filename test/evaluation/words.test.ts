@@ -12,18 +12,18 @@ import {
   toRows,
   WordDataset,
 } from "cot-icl-lab";
-import { examOf } from "cot-icl-lab/dist/evaluation/evaluate.js";
-import { evaluateSubject } from "cot-icl-lab/dist/experiments/subject.js";
-import { Source } from "cot-icl-lab/dist/models/source.js";
+import { evaluationSetOf } from "../../dist/evaluation/evaluate.js";
+import { ModelFolder } from "../../dist/huggingface/model-folder.js";
+import { evaluateTarget } from "../../dist/sweeps/evaluate-target.js";
 import { assertClose, scratch, TINY_QWEN, WORDS } from "../helpers.ts";
 
-const source = new Source(TINY_QWEN);
+const source = new ModelFolder(TINY_QWEN);
 const chat = source.chat();
 
-describe("the word exam", () => {
+describe("the word set", () => {
   const args = new Args({ ...WORDS, n_examples: 6 });
   const promptAt = (dropped, order = "random") =>
-    examOf({ args, dropped, order }, source).problem(1).prompt.text;
+    evaluationSetOf({ args, dropped, order }, source).problem(1).prompt.text;
 
   it("asks the dataset's conversation, cut before the last reply", () => {
     const { messages } = new WordDataset(args, "eval").get(1);
@@ -64,7 +64,7 @@ it("scores a server's text, with each mode's opening in place", async () => {
     server: `http://127.0.0.1:${server.address().port}`,
     modes: ["free", "answer"],
   };
-  const rows = await evaluateSubject(settings, options, {}).finally(() => server.close());
+  const rows = await evaluateTarget(settings, options, {}).finally(() => server.close());
   assert.deepEqual(
     rows.map((row) => [row.accuracy, row.format_accuracy]),
     [

@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { judgeClaims } from "cot-icl-lab";
-import { expandCard } from "cot-icl-lab/dist/experiments/card.js";
-import { CARDS } from "cot-icl-lab/dist/experiments/cards/index.js";
-import { verdictOf } from "cot-icl-lab/dist/experiments/claims/verdicts.js";
-import { recordedResultPath } from "cot-icl-lab/dist/experiments/results.js";
-import { dryRunRows } from "cot-icl-lab/dist/experiments/status.js";
-import { recordedRows, sweepJobs } from "cot-icl-lab/dist/experiments/sweep.js";
+import { CARDS } from "../../dist/papers/cards/index.js";
+import { verdictOf } from "../../dist/papers/claims/verdicts.js";
+import { expandCard } from "../../dist/sweeps/card.js";
+import { recordedResultPath } from "../../dist/sweeps/results.js";
+import { dryRunRows } from "../../dist/sweeps/status.js";
+import { recordedRows, sweepJobs } from "../../dist/sweeps/sweep.js";
 import { cli, ROOT, scratch } from "../helpers.ts";
 
 describe("the papers' cards", () => {

@@ -13,10 +13,10 @@ import {
   TokenizedDataset,
   toRows,
 } from "cot-icl-lab";
-import { expandCard } from "cot-icl-lab/dist/experiments/card.js";
-import { tidyRows } from "cot-icl-lab/dist/experiments/results.js";
-import { sweepJobs } from "cot-icl-lab/dist/experiments/sweep.js";
-import { runKey } from "cot-icl-lab/dist/training/identity.js";
+import { runKey } from "../../dist/runs/identity.js";
+import { expandCard } from "../../dist/sweeps/card.js";
+import { tidyRows } from "../../dist/sweeps/results.js";
+import { sweepJobs } from "../../dist/sweeps/sweep.js";
 import { scratch, TINY } from "../helpers.ts";
 
 const ALPHA = "cot_example_prob_recipe_info.alpha";

@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { Random, TokenizedDataset } from "cot-icl-lab";
-import { coverageRow } from "cot-icl-lab/dist/analysis/coverage.js";
-import { ChainRule } from "cot-icl-lab/dist/generators/chain.js";
-import { NearestToken } from "cot-icl-lab/dist/generators/nearest-token.js";
-import { permutation } from "cot-icl-lab/dist/generators/permutation.js";
-import { Mlp } from "cot-icl-lab/dist/generators/processors.js";
-import { range } from "cot-icl-lab/dist/generators/random.js";
 import * as fc from "fast-check";
 import { mean } from "simple-statistics";
+import { coverageRow } from "../../dist/analysis/coverage.js";
+import { range } from "../../dist/base/collections.js";
+import { ChainRule } from "../../dist/generators/chain.js";
+import { NearestToken } from "../../dist/generators/nearest-token.js";
+import { permutation } from "../../dist/generators/permutation.js";
+import { Mlp } from "../../dist/generators/processors.js";
 import { assertClose, dataSettings, referenceCases } from "../helpers.ts";
 
 const SIGMA = {

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import * as tf from "@tensorflow/tfjs-core";
-import * as fc from "fast-check";
 import { Args, Model, Random, TokenizedDataset, Trainer } from "cot-icl-lab";
-import { backend } from "cot-icl-lab/dist/engine/backend.js";
-import { range } from "cot-icl-lab/dist/generators/random.js";
-import { causalAttention, causalAttentionInBlocks } from "cot-icl-lab/dist/models/attention.js";
-import { COARSE, LABELLED_INPUTS, microBatches, SNUG } from "cot-icl-lab/dist/models/batches.js";
-import { batchAt } from "cot-icl-lab/dist/training/loop.js";
+import * as fc from "fast-check";
+import { range } from "../../dist/base/collections.js";
+import { backend } from "../../dist/engine/backend.js";
+import { causalAttention, causalAttentionInBlocks } from "../../dist/models/attention.js";
+import { COARSE, LABELLED_INPUTS, microBatches, SNUG } from "../../dist/models/batches.js";
+import { batchAt } from "../../dist/training/loop.js";
 import { assertArraysClose, assertClose, TINY } from "../helpers.ts";
 
 const upTo = (max) => fc.integer({ min: 1, max });

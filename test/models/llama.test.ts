@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { mock } from "node:test";
-import * as fc from "fast-check";
 import { Args, generate, loadModel, Model, Random, saveModel, Trainer } from "cot-icl-lab";
-import { openSafetensors } from "cot-icl-lab/dist/models/safetensors.js";
+import * as fc from "fast-check";
+import { openSafetensors } from "../../dist/huggingface/safetensors.js";
 import { assertArraysClose, assertClose, FIXTURES, logitsAt, scratch, TINY } from "../helpers.ts";
 
 const FOLDER = join(FIXTURES, "llama");

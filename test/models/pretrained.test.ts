@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import * as fc from "fast-check";
 import { Args, loadModel, loadPretrained, WordDataset } from "cot-icl-lab";
-import { Source } from "cot-icl-lab/dist/models/source.js";
-import { readReply } from "cot-icl-lab/dist/prompts/word-dataset.js";
+import * as fc from "fast-check";
+import { ModelFolder } from "../../dist/huggingface/model-folder.js";
+import { readReply } from "../../dist/prompts/word-dataset.js";
 import { assertClose, FIXTURES, logitsAt, scratch, TINY_QWEN, WORDS } from "../helpers.ts";
 
 const expected = JSON.parse(readFileSync(join(FIXTURES, "pretrained.json"), "utf8"));
@@ -46,7 +46,7 @@ describe("a model from the hub's forms, against transformers", () => {
 });
 
 describe("a chat", () => {
-  const chat = new Source(TINY_QWEN).chat();
+  const chat = new ModelFolder(TINY_QWEN).chat();
 
   it("has transformers' text, ids and assistant mask", () => {
     const { messages, text, input_ids, labels } = expected;
@@ -90,7 +90,7 @@ describe("a pretrained model that cannot be used", () => {
   function copyWith(changes, ...removed) {
     const folder = scratch();
     cpSync(TINY_QWEN, folder, { recursive: true });
-    const config = { ...new Source(folder).config, ...changes };
+    const config = { ...new ModelFolder(folder).config, ...changes };
     writeFileSync(join(folder, "config.json"), JSON.stringify(config));
     for (const name of removed) rmSync(join(folder, name));
     return folder;
@@ -114,7 +114,10 @@ describe("a pretrained model that cannot be used", () => {
   }
 
   it("is refused for words if it has no chat template", () => {
-    assert.throws(() => new Source(copyWith({}, "chat_template.jinja")).chat(), /no chat template/);
+    assert.throws(
+      () => new ModelFolder(copyWith({}, "chat_template.jinja")).chat(),
+      /no chat template/,
+    );
   });
 
   it("is refused with settings that it decides, as its own settings are without it", () => {

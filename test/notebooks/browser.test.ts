@@ -6,7 +6,7 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import pRetry from "p-retry";
 import { chromium } from "playwright-core";
-import { runNotebooks } from "../../dist/cli/notebooks.js";
+import { runNotebooks } from "../../dist/jupyter/execute.js";
 import { ROOT, useWorkspace, writeNotebook } from "./workspace.ts";
 
 const CHROMIUM = process.env.PATH.split(delimiter)

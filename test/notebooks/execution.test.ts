@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { jupyterEnvironment } from "../../dist/cli/jupyter.js";
-import { runNotebooks } from "../../dist/cli/notebooks.js";
+import { jupyterEnvironment } from "../../dist/jupyter/environment.js";
+import { runNotebooks } from "../../dist/jupyter/execute.js";
 import { ROOT, useWorkspace, writeNotebook } from "./workspace.ts";
 
 describe("executing notebooks", () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { jupyterEnvironment } from "cot-icl-lab/dist/cli/jupyter.js";
+import { jupyterEnvironment } from "../../dist/jupyter/environment.js";
 import { ROOT, scratch, TINY } from "../helpers.ts";
 
 describe("a kernel interrupt", () => {

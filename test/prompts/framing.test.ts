@@ -8,10 +8,10 @@ import {
   TokenizedDataset,
   WordDataset,
 } from "cot-icl-lab";
-import { wordChain } from "cot-icl-lab/dist/generators/words.js";
-import { joinExamples } from "cot-icl-lab/dist/prompts/item.js";
-import { promptStrategy } from "cot-icl-lab/dist/prompts/strategies.js";
 import * as fc from "fast-check";
+import { wordChain } from "../../dist/generators/words.js";
+import { joinExamples } from "../../dist/prompts/item.js";
+import { promptStrategy } from "../../dist/prompts/strategies.js";
 import { dataSettings, referenceCases } from "../helpers.ts";
 
 function framed({ vocab_size, prompt_strategy, examples, shows_chain = [] }) {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Args, recipeSchedule, TokenizedDataset } from "cot-icl-lab";
-import { range } from "cot-icl-lab/dist/generators/random.js";
 import { mean } from "simple-statistics";
+import { range } from "../../dist/base/collections.js";
 import { assertClose, referenceCases } from "../helpers.ts";
 
 const withAlpha = (alpha, split) =>

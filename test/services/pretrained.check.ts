@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { Args, generate, loadPretrained, WordDataset } from "cot-icl-lab";
-import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
-import { itemsOf } from "cot-icl-lab/dist/models/items.js";
 import { peerPython } from "../../bench/peer-environment.ts";
+import { trainRun } from "../../dist/sweeps/train-run.js";
+import { itemsOf } from "../../dist/training/items.js";
 import { assertClose, logitsAt, scratch, TINY, WORDS } from "../helpers.ts";
 
 const SMOL = { ...WORDS, pretrained_model: "HuggingFaceTB/SmolLM2-135M-Instruct" };

@@ -14,9 +14,9 @@ const withoutLosses = (rows) =>
   rows.map((row) => Object.entries(row).filter(([name]) => !name.startsWith("loss_at_")));
 
 /** The rows that `call` gives locally, once they are shown to be those that it gives on the server. */
-async function agreed(call, subject, request, server) {
-  const local = toRows(await call(subject, request));
-  const remote = toRows(await call(subject, { ...request, server }));
+async function agreed(call, target, request, server) {
+  const local = toRows(await call(target, request));
+  const remote = toRows(await call(target, { ...request, server }));
   assert.deepEqual(withoutLosses(remote), withoutLosses(local));
   return local;
 }

@@ -8,7 +8,7 @@ describe("the import order of lib/", () => {
     ["engine", 'import "node:fs";', true],
     ["engine", 'import "../models/llama";', false],
     ["display/widgets", 'export * from "../../cli/main";', false],
-    ["training", 'require("../analysis/frames");', false],
+    ["training", 'require("../tables/frames");', false],
     ["prompts", 'import "fs";', false],
     ["config", 'void import("@tensorflow/tfjs-core");', false],
     ["recipes", "process.exit();", false],

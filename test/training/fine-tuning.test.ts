@@ -3,12 +3,12 @@ import { cpSync, readdirSync, readFileSync, renameSync, writeFileSync } from "no
 import { join } from "node:path";
 import * as tf from "@tensorflow/tfjs-core";
 import { Args, loadModel, offsetTokens, Run, TokenizedDataset, Trainer } from "cot-icl-lab";
-import { evaluateSubject } from "cot-icl-lab/dist/experiments/subject.js";
-import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
-import { itemsOf } from "cot-icl-lab/dist/models/items.js";
-import { Source } from "cot-icl-lab/dist/models/source.js";
-import { runKey } from "cot-icl-lab/dist/training/identity.js";
-import { batchAt } from "cot-icl-lab/dist/training/loop.js";
+import { ModelFolder } from "../../dist/huggingface/model-folder.js";
+import { runKey } from "../../dist/runs/identity.js";
+import { evaluateTarget } from "../../dist/sweeps/evaluate-target.js";
+import { trainRun } from "../../dist/sweeps/train-run.js";
+import { itemsOf } from "../../dist/training/items.js";
+import { batchAt } from "../../dist/training/loop.js";
 import { assertClose, cli, fileOf, jsonLines, scratch, TINY_QWEN, WORDS } from "../helpers.ts";
 
 const LORA = { ...WORDS, lora_rank: 3, lora_alpha: 6 };
@@ -83,7 +83,7 @@ describe("fine-tuning", () => {
       checkpoint_every_n_steps: 1000,
     };
     const options = { modes: ["think", "answer"], dropped: [0, 2] };
-    const untuned = await evaluateSubject(settings, options, {});
+    const untuned = await evaluateTarget(settings, options, {});
     assert.deepEqual(
       untuned.map((row) => row.format_accuracy),
       [0, 0, 0, 0],
@@ -105,7 +105,7 @@ describe("fine-tuning", () => {
     );
     const final = join(folder, "final_model");
     assert.ok(readdirSync(final).includes("chat_template.jinja"));
-    assert.equal(new Source(final).config.model_type, "qwen2");
+    assert.equal(new ModelFolder(final).config.model_type, "qwen2");
     assert.ok(!("hidden_size" in JSON.parse(readFileSync(join(folder, "args.json"), "utf8"))));
     loadModel(final).dispose();
   });
@@ -140,12 +140,12 @@ describe("fine-tuning", () => {
       log_analyses: ["subspace_similarity", "attention_precision"],
     });
     assert.deepEqual(
-      itemsOf({ args, source: new Source(TINY_QWEN) }, "train").get(5),
+      itemsOf({ args, source: new ModelFolder(TINY_QWEN) }, "train").get(5),
       offsetTokens(new TokenizedDataset(args).get(5), 300),
     );
     const run = Run.open((await trainRun(args, { out: scratch() })).folder);
     const replies = [];
-    const [row] = await evaluateSubject(
+    const [row] = await evaluateTarget(
       run,
       {},
       { onPrediction: (each) => replies.push(...each.replies) },

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { Args, TokenizedDataset, Trainer } from "cot-icl-lab";
-import { backend } from "cot-icl-lab/dist/engine/backend.js";
-import { labelCount, labelledFeed } from "cot-icl-lab/dist/models/batches.js";
-import { batchAt } from "cot-icl-lab/dist/training/loop.js";
-import { STEP_SCALARS } from "cot-icl-lab/dist/training/optimizers.js";
+import { backend } from "../../dist/engine/backend.js";
+import { labelCount, labelledFeed } from "../../dist/models/batches.js";
+import { batchAt } from "../../dist/training/loop.js";
+import { STEP_SCALARS } from "../../dist/training/optimizers.js";
 import { TINY } from "../helpers.ts";
 
 const size = (shape) => shape.reduce((a, b) => a * b, 1);

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { Args, Run } from "cot-icl-lab";
-import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
-import { MlflowServer } from "cot-icl-lab/dist/training/mlflow-server.js";
-import { mlflowServerFor, withMlflow } from "cot-icl-lab/dist/training/mlflow.js";
+import { mlflowServerFor, withMlflow } from "../../dist/runs/mlflow/logging.js";
+import { MlflowServer } from "../../dist/runs/mlflow/server.js";
+import { trainRun } from "../../dist/sweeps/train-run.js";
 import { FIXTURES, scratch, TINY } from "../helpers.ts";
 
 const ARGS = new Args({ ...TINY, metric_logger: "mlflow" });

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { Args, Random, Run } from "cot-icl-lab";
-import { trainRun } from "cot-icl-lab/dist/experiments/train.js";
-import { runKey } from "cot-icl-lab/dist/training/identity.js";
+import { runKey } from "../../dist/runs/identity.js";
+import { trainRun } from "../../dist/sweeps/train-run.js";
 import { fileOf, FIXTURES, scratch, startCli, TINY } from "../helpers.ts";
 
 const ARGS = new Args(TINY);

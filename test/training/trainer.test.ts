@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import * as tf from "@tensorflow/tfjs-core";
 import { Args, TokenizedDataset, Trainer } from "cot-icl-lab";
-import { backend } from "cot-icl-lab/dist/engine/backend.js";
-import { range } from "cot-icl-lab/dist/generators/random.js";
-import { batchAt } from "cot-icl-lab/dist/training/loop.js";
-import { learningRate } from "cot-icl-lab/dist/training/optimizers.js";
 import { mean } from "simple-statistics";
+import { range } from "../../dist/base/collections.js";
+import { backend } from "../../dist/engine/backend.js";
+import { batchAt } from "../../dist/training/loop.js";
+import { learningRate } from "../../dist/training/optimizers.js";
 import { assertArraysClose, assertClose, TINY } from "../helpers.ts";
 
 async function trained(settings, steps, afterStep) {

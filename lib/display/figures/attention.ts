@@ -1,4 +1,4 @@
-import { LabError } from "../../config/errors";
+import { LabError } from "../../base/errors";
 import { PALETTE, tint } from "../palette";
 import { Figure, present } from "./figure";
 import { axisSuffix, BARE_AXIS, domain, label, plain, sheet, textWidth } from "./spec";

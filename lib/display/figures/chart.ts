@@ -1,5 +1,5 @@
 /** Lays out the panels of a figure on shared axes. */
-import type { Cell } from "../../analysis/statistics";
+import type { Cell } from "../../base/rows";
 import { columnLabel, valueLabel } from "../labels";
 import { drawLegend } from "./legend";
 import type { PlotOptions } from "./options";

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { toCsv } from "../../analysis/frames";
-import type { Row } from "../../analysis/statistics";
+import type { Row } from "../../base/rows";
+import { toCsv } from "../../tables/frames";
 import { embed, svgImage } from "../embed";
 import { display, inNotebook, markShown, type Bundle } from "../notebook";
 import type { FigurePayload, Spec } from "./spec";

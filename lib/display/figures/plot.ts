@@ -1,4 +1,4 @@
-import { toRows, type Table } from "../../analysis/frames";
+import { toRows, type Table } from "../../tables/frames";
 import { columnLabel } from "../labels";
 import { displayInPlace, inNotebook, markShown } from "../notebook";
 import { throttle } from "../throttle";

@@ -1,5 +1,6 @@
-import { toRows, type Table } from "../../analysis/frames";
-import { checkColumns, type Row } from "../../analysis/statistics";
+import type { Row } from "../../base/rows";
+import { toRows, type Table } from "../../tables/frames";
+import { checkColumns } from "../../tables/statistics";
 import { rounded } from "../labels";
 import { PALETTE, tint } from "../palette";
 import { Figure, present } from "./figure";

@@ -1,5 +1,5 @@
 /** How values become positions, colours and line styles, the same in every panel. */
-import type { Cell } from "../../analysis/statistics";
+import type { Cell } from "../../base/rows";
 import { rounded, valueLabel } from "../labels";
 import { GREY, PALETTE, tint } from "../palette";
 import type { PlotOptions } from "./options";

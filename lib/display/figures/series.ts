@@ -1,7 +1,7 @@
 /** From tidy rows to the points of a figure. */
-import { checkColumns, groupRows, pick, summarizeRows } from "../../analysis/statistics";
-import type { Cell, Row } from "../../analysis/statistics";
-import { LabError, quote, unknownChoice } from "../../config/errors";
+import { LabError, quote, unknownChoice } from "../../base/errors";
+import type { Cell, Row } from "../../base/rows";
+import { checkColumns, groupRows, pick, summarizeRows } from "../../tables/statistics";
 import { revived, rounded } from "../labels";
 import type { PlotOptions } from "./options";
 

@@ -1,5 +1,5 @@
 /** What is drawn inside one panel: bands, bounds and curves. */
-import type { Cell } from "../../analysis/statistics";
+import type { Cell } from "../../base/rows";
 import { rounded, valueLabel } from "../labels";
 import { GREY, tint } from "../palette";
 import type { Scales } from "./scales";

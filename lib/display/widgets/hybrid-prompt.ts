@@ -1,5 +1,5 @@
+import { range } from "../../base/collections";
 import { Args } from "../../config/args";
-import { range } from "../../generators/random";
 import { TokenizedDataset } from "../../prompts/tokenized-dataset";
 import { WordDataset } from "../../prompts/word-dataset";
 import { chatHtml, chip, examplePieces, roleKey, tokensHtml } from "../prompt-view";

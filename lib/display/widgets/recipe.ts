@@ -1,5 +1,5 @@
 import { mean } from "simple-statistics";
-import { range } from "../../generators/random";
+import { range } from "../../base/collections";
 import { TokenizedDataset } from "../../prompts/tokenized-dataset";
 import { valueLabel } from "../labels";
 import { GREY, ROLE_COLORS, tint } from "../palette";

@@ -1,8 +1,0 @@
-import type { Card } from "../card";
-import * as chainOfThought from "./chain-of-thought";
-import * as coverage from "./coverage";
-import * as pretrained from "./pretrained";
-import * as recipe from "./recipe";
-
-/** The papers' experiments. */
-export const CARDS: Card[] = [coverage, chainOfThought, recipe, pretrained].flatMap(Object.values);

@@ -1,0 +1,180 @@
+/** Passes of a model that keep or change its activations. They pad on the right, with token 0. */
+import * as tf from "@tensorflow/tfjs-core";
+import { sum } from "simple-statistics";
+import { listOf, mapValues, range } from "../base/collections";
+import { LabError, quote } from "../base/errors";
+import type { InputSpec } from "../engine/graph";
+import { freeBytes, gibibytes } from "../engine/memory";
+import { CompiledProgram, toDevice, type Feed, type Program } from "../engine/program";
+import type { Tensors } from "../engine/recorder";
+import type { Size } from "../engine/sizes";
+import { NO_CACHE, type Hooks, type Tokens } from "./architecture";
+import { floatInputs, longest, microBatches, tokenFeed } from "./batches";
+import { calling, checkHooks, checkNames, type ActivationHooks } from "./hooks";
+import type { Model } from "./model";
+
+/** From this many tokens on, a pass without hooks is worth compiling, which lets it use every core. */
+const COMPILED_FROM = 2048;
+/** The lanes' parts of a cache exist beside the whole while they are joined. */
+const COPIES = 2;
+const LOGITS = "logits";
+
+const [BATCH, LENGTH]: Size[] = [{ step: 1 }, { step: 1 }];
+const TOKENS: Record<string, InputSpec> = {
+  ids: { shape: [BATCH, LENGTH], dtype: "int32" },
+  positions: { shape: [BATCH, LENGTH], dtype: "float32" },
+  wanted: { shape: [BATCH, LENGTH], dtype: "int32" },
+};
+
+export interface CacheOptions {
+  hooks?: ActivationHooks;
+  /** The activations to keep. Default: all. */
+  names?: string | string[] | RegExp;
+}
+
+export interface PassOptions {
+  hooks?: ActivationHooks;
+  /** The activations to return beside the logits. */
+  keep?: string[];
+  /** For each row, the places whose logits are wanted. Default: all. */
+  wanted?: number[][];
+  /** The position of each row's first token. Before it lies what `remember` supplies. */
+  starts?: number[];
+  remember?: Hooks["remember"];
+}
+
+export class Inspector {
+  private sizesOfOneToken?: Record<string, number>;
+  private compiled?: { names: string; program: Program };
+
+  constructor(private readonly model: Model) {}
+
+  /** Every activation's name, in the order of the forward pass. */
+  names(): string[] {
+    return Object.keys(this.sizes());
+  }
+
+  /** The logits, [batch, position, vocabulary], and the chosen activations. */
+  run(
+    ids: number[][],
+    { hooks = {}, names = /./ }: CacheOptions,
+  ): { logits: tf.Tensor; cache: Tensors } {
+    if (!Array.isArray(ids) || ids.length === 0 || !ids.every(Array.isArray))
+      throw new LabError(
+        `ids is ${quote(ids)}; it must be a list of token lists, such as [[1, 2, 3]].`,
+      );
+    for (const row of ids) this.model.checkTokens(row);
+    const known = this.names();
+    checkHooks(hooks, known);
+    const keep =
+      names instanceof RegExp ? known.filter((name) => name.search(names) >= 0) : listOf(names);
+    checkNames(keep, known);
+    const length = longest(ids);
+    this.checkFits(ids.length, length, keep);
+
+    const rows = ids.map((row) => row.concat(new Array(length - row.length).fill(0)));
+    const isWorthCompiling = this.model.args.compile && ids.length * length >= COMPILED_FROM;
+    const { [LOGITS]: logits, ...cache } =
+      isWorthCompiling && Object.keys(hooks).length === 0
+        ? this.compiledPass(rows, keep)
+        : this.pass(rows, { hooks, keep });
+    return { logits, cache };
+  }
+
+  /** One eager pass over rows of equal length. It returns `logits` and the kept activations. */
+  pass(rows: number[][], options: PassOptions = {}): Tensors {
+    return tf.tidy(() => {
+      const tokens = mapValues(evenFeed(rows, options), toDevice);
+      return this.forward({ ...this.model.deviceWeights(), ...tokens }, options);
+    });
+  }
+
+  dispose(): void {
+    this.compiled?.program.dispose();
+  }
+
+  private forward(
+    inputs: Tensors,
+    { hooks = {}, keep = [], remember = NO_CACHE.remember }: PassOptions,
+  ): Tensors {
+    const kept: Tensors = {};
+    const all = { ...hooks };
+    for (const name of keep) all[name] = (x) => (kept[name] = hooks[name]?.(x) ?? x);
+    const logits = this.model.architecture.forward(inputs, inputs as unknown as Tokens, {
+      remember,
+      activation: Object.keys(all).length > 0 ? calling(all, inputs.ids.shape) : undefined,
+      // Frees each block's intermediate values as it ends.
+      block: (_, run, x) => tf.tidy(() => ({ x: run(x), kept })).x,
+    });
+    const shape = [...inputs.wanted.shape, -1];
+    // A hook may return a tensor of the user's own, which the cache must not share.
+    return {
+      [LOGITS]: tf.reshape(tf.transpose(logits), shape),
+      ...mapValues(kept, (x) => x.clone()),
+    };
+  }
+
+  private compiledPass(rows: number[][], keep: string[]): Tensors {
+    const { parameters } = this.model.architecture;
+    if (this.compiled?.names !== String(keep)) {
+      this.dispose();
+      const inputs = { ...floatInputs(parameters), ...TOKENS };
+      const body = (tensors: Tensors): Tensors => this.forward(tensors, { keep });
+      const program = new CompiledProgram({ pass: { inputs, body, perLane: true } });
+      this.compiled = { names: String(keep), program };
+    }
+    const { program } = this.compiled;
+    return tf.tidy(() => {
+      const weights = this.model.deviceWeights();
+      const lengths = rows.map(({ length }) => length);
+      const parts = microBatches(lengths, this.model.passTokens, program.lanes).flatMap((round) =>
+        program.call(
+          "pass",
+          round.map((indices) => ({ ...weights, ...evenFeed(indices.map((i) => rows[i])) })),
+        ),
+      );
+      return mapValues(parts[0], (_, name) => {
+        const pieces = parts.map((part) => part[name]);
+        const whole = tf.concat(pieces);
+        tf.dispose(pieces);
+        return whole;
+      });
+    });
+  }
+
+  private sizes(): Record<string, number> {
+    if (this.sizesOfOneToken) return this.sizesOfOneToken;
+    const sizes: Record<string, number> = {};
+    tf.tidy(() => {
+      const tokens = mapValues(evenFeed([[0]]), toDevice) as unknown as Tokens;
+      this.model.architecture.forward(this.model.deviceWeights(), tokens, {
+        ...NO_CACHE,
+        activation(name, value) {
+          sizes[name] = value.size;
+          return value;
+        },
+      });
+    });
+    return (this.sizesOfOneToken = sizes);
+  }
+
+  private checkFits(batch: number, length: number, keep: string[]): void {
+    const sizes = keep.map((name) => this.sizes()[name] * (name.endsWith("pattern") ? length : 1));
+    const needed = 4 * COPIES * batch * length * sum([this.model.shape.vocab_size, ...sizes]);
+    if (needed <= freeBytes()) return;
+    const remedy =
+      keep.length > 0 ? ", or keep fewer activations, as in { names: /hook_resid_post/ }" : "";
+    throw new LabError(
+      `The logits and ${keep.length} activations of ${batch} prompts of ${length} tokens need ${gibibytes(needed)} GiB of memory; ${gibibytes(freeBytes())} are free. Pass fewer prompts${remedy}.`,
+    );
+  }
+}
+
+function evenFeed(rows: number[][], { wanted, starts }: PassOptions = {}): Feed {
+  const places = range(rows[0].length);
+  const feed = tokenFeed(rows, wanted ?? rows.map(() => places), (length) => length);
+  const { values } = feed.positions;
+  if (starts)
+    values.forEach((place, i) => (values[i] = place + starts[Math.floor(i / places.length)]));
+  return feed;
+}

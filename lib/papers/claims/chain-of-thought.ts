@@ -1,0 +1,200 @@
+/** Paper 1's claims, and the test of each. */
+import { mean, sampleCorrelation } from "simple-statistics";
+import type { Row } from "../../base/rows";
+import { groupRows, matching } from "../../tables/statistics";
+import {
+  chainLength,
+  depthAndExamples,
+  fixedParts,
+  parents,
+  pool,
+  transition,
+} from "../cards/chain-of-thought";
+import { coverageByActivation } from "../cards/coverage";
+import { jumpHeight, LONGEST_JUMP, timeAbove } from "./curves";
+import { final, highest, lowest, meanOf, valuesOf, type Filter } from "./measures";
+import type { Claim } from "./verdicts";
+
+const COT = { prompt_strategy: "cot" };
+const STANDARD = { prompt_strategy: "standard" };
+
+function cotGain(rows: Row[], filter: Filter): number {
+  return final(rows, { ...filter, ...COT }) - final(rows, { ...filter, ...STANDARD });
+}
+
+/** Final CoT accuracy at a column's lowest value, minus that at its highest. */
+function fallWith(rows: Row[], column: string): number {
+  const at = (value: number): number => final(rows, { ...COT, [column]: value });
+  return at(lowest(rows, column)) - at(highest(rows, column));
+}
+
+function correlation(curve: Row[], column: string): number {
+  return sampleCorrelation(valuesOf(curve, "accuracy"), valuesOf(curve, column));
+}
+
+/** When one arm's curve passes halfway from its `baseline` to where the CoT arm ends. */
+function transitionOf(pair: Row[], arm: Filter, column = "accuracy", baseline = "floor"): number {
+  const level = (final(pair, COT, baseline) + final(pair, COT, column)) / 2;
+  return timeAbove(matching(pair, arm), column, level);
+}
+
+/** The mean of a measure over a seed's pairs of runs, each with and without CoT. */
+function overPairs(measure: (pair: Row[]) => number): (rows: Row[]) => number {
+  return (rows) => mean(groupRows(rows, ["vocab_size", "n_examples"]).map(measure));
+}
+
+function alignsInTime(arm: Filter): (rows: Row[]) => number {
+  return overPairs((pair) => {
+    const aligned = transitionOf(pair, arm, "subspace_similarity", "similarity_chance");
+    return LONGEST_JUMP - Math.abs(aligned - transitionOf(pair, arm));
+  });
+}
+
+const longestChain = (rows: Row[]): Filter => ({ chain_length: highest(rows, "chain_length") });
+const coverageOf = (rows: Row[], ...activations: string[]): number[] =>
+  activations.map((activation) => meanOf(rows, { activation }, "coverage"));
+
+export const COT_CLAIMS: Claim[] = [
+  {
+    id: "activation-sets-coverage",
+    finding: "ReLU and SiLU cover less of the vocabulary than leaky ReLU and the identity.",
+    card: coverageByActivation,
+    figure: ["02-token-coverage", "Which activation covers most?"],
+    effects: {
+      "Mean coverage over l: the lower of leaky ReLU and identity minus the higher of ReLU and SiLU":
+        (rows) =>
+          Math.min(...coverageOf(rows, "leaky_relu", "identity")) -
+          Math.max(...coverageOf(rows, "relu", "silu")),
+    },
+  },
+  {
+    id: "cot-speeds-transition",
+    finding: "Accuracy jumps abruptly, and sooner with CoT.",
+    card: transition,
+    figure: ["03-cot-against-standard", "Does CoT make the jump come sooner?"],
+    effects: {
+      "With CoT: the jump in accuracy, beyond a straight line": overPairs((pair) =>
+        jumpHeight(matching(pair, COT), "accuracy", final(pair, COT, "floor")),
+      ),
+      "With CoT: final accuracy minus the floor": (rows) =>
+        final(rows, COT) - final(rows, COT, "floor"),
+      "The time of the transition, as a share of training: standard minus CoT": overPairs(
+        (pair) => transitionOf(pair, STANDARD) - transitionOf(pair, COT),
+      ),
+    },
+  },
+  {
+    id: "embeddings-align",
+    finding: "Subspace similarity jumps when accuracy does.",
+    card: transition,
+    figure: ["03-cot-against-standard", "Do the embeddings align when accuracy jumps?"],
+    effects: {
+      "With CoT: the jump in similarity, beyond a straight line": overPairs((pair) =>
+        jumpHeight(
+          matching(pair, COT),
+          "subspace_similarity",
+          final(pair, COT, "similarity_chance"),
+        ),
+      ),
+      "With CoT: a quarter of training, minus the time between the two transitions":
+        alignsInTime(COT),
+      "The same without CoT": alignsInTime(STANDARD),
+    },
+  },
+  {
+    id: "depth-needed",
+    finding: "With few examples only the deeper models profit from CoT.",
+    card: depthAndExamples,
+    figure: ["03-cot-against-standard", "Does CoT need depth?"],
+    effects: {
+      "With K below its largest: CoT's gain in the deepest model minus in the shallowest": (
+        rows,
+      ) => {
+        const n_examples = valuesOf(rows, "n_examples").filter(
+          (count) => count < highest(rows, "n_examples"),
+        );
+        const gainAt = (num_hidden_layers: number): number =>
+          cotGain(rows, { n_examples, num_hidden_layers });
+        return (
+          gainAt(highest(rows, "num_hidden_layers")) - gainAt(lowest(rows, "num_hidden_layers"))
+        );
+      },
+    },
+  },
+  {
+    id: "examples-offset-depth",
+    finding: "More examples let the shallow model catch up.",
+    card: depthAndExamples,
+    figure: ["03-cot-against-standard", "Do more examples make up for depth?"],
+    effects: {
+      "With CoT: the lead of 3 layers over 2 at K = 8, minus at K = 16": (rows) => {
+        const leadAt = (n_examples: number): number =>
+          final(rows, { ...COT, n_examples, num_hidden_layers: 3 }) -
+          final(rows, { ...COT, n_examples, num_hidden_layers: 2 });
+        return leadAt(8) - leadAt(16);
+      },
+    },
+  },
+  {
+    id: "long-chains-harder",
+    finding: "Accuracy falls with C; without CoT little is learned.",
+    card: chainLength,
+    figure: ["04-causal-structure", "Are longer chains harder?"],
+    effects: {
+      "With CoT: the shortest chain minus the longest": (rows) => fallWith(rows, "chain_length"),
+      "On the longest chain: CoT minus standard": (rows) => cotGain(rows, longestChain(rows)),
+    },
+  },
+  {
+    id: "errors-propagate",
+    finding: "Accuracy falls along the chain.",
+    card: chainLength,
+    figure: ["04-causal-structure", "Do errors grow along the chain?"],
+    effects: {
+      "On the longest chain: accuracy of the first step minus that of the answer": (rows) => {
+        const run = { ...COT, ...longestChain(rows) };
+        return final(rows, run, "accuracy_at_1") - final(rows, run);
+      },
+    },
+  },
+  {
+    id: "more-parents-harder",
+    finding: "Accuracy falls with M.",
+    card: parents,
+    figure: ["04-causal-structure", "Are more parents harder?"],
+    effects: { "With CoT: one parent minus three": (rows) => fallWith(rows, "n_parents") },
+  },
+  {
+    id: "fixed-h-easier",
+    finding: "Fixing the processors helps more than fixing the DAG.",
+    card: fixedParts,
+    figure: ["05-what-the-model-learns", "Which is harder to infer?"],
+    effects: {
+      "Final accuracy: fixed processors minus a fixed DAG": (rows) =>
+        final(rows, { arm: "fixed processors" }) - final(rows, { arm: "fixed DAG" }),
+    },
+  },
+  {
+    id: "small-pool-easier",
+    finding: "Fewer processors make the DAG easier to learn.",
+    card: pool,
+    figure: ["05-what-the-model-learns", "Does a smaller pool help?"],
+    effects: {
+      "Final accuracy: a pool of 1 minus a pool of 100": (rows) => fallWith(rows, "num_unique_H"),
+    },
+  },
+  {
+    id: "attention-finds-parents",
+    finding:
+      "Last-layer attention lands on the true parents, and its precision rises with accuracy.",
+    card: pool,
+    figure: ["05-what-the-model-learns", "Does attention find the parents?"],
+    effects: {
+      "With a pool of 1: final precision minus chance": (rows) =>
+        final(rows, { num_unique_H: 1 }, "attention_precision") -
+        final(rows, { num_unique_H: 1 }, "precision_chance"),
+      "Correlation of precision and accuracy over all pools and steps": (rows) =>
+        correlation(rows, "attention_precision"),
+    },
+  },
+];
