@@ -9,6 +9,7 @@ import {
   laptop,
   PAPER,
   PAPER_DEPTHS,
+  recorded,
   smoke,
   THREE_SEEDS,
 } from "./scales";
@@ -26,6 +27,23 @@ const TASK: Settings = {
   num_unique_H: 2,
 };
 const LAPTOP = laptop(2000, { ...TASK, lr: 4e-3, batch_size: 8, max_pred_tokens: 16 });
+
+/** Three inputs and one processor. Training mixes two chain lengths, as the paper's does. */
+const UPCOMING = recorded(8000, 320, {
+  vocab_size: 25,
+  n_inputs: 3,
+  n_parents: 1,
+  chain_length: [2, 3],
+  n_examples: 8,
+  num_unique_H: 1,
+  intermediate_size: 64,
+  num_attention_heads: 8,
+  head_dim: 16,
+  rope_theta: 20,
+  lr: 1.5e-3,
+  micro_batch_tokens: null,
+  max_pred_tokens: 16,
+});
 
 const PAPER_SIZES = { n_inputs: 4, n_parents: 4, chain_length: 4 };
 const PAPER_TASK: Settings = {
@@ -55,6 +73,16 @@ function scales(
   return {
     smoke: { settings: smoke(TASK), grid: grids.smoke, seeds: [1], evaluations: small },
     laptop: { settings: LAPTOP, grid: grids.laptop, seeds, evaluations: small },
+    upcoming: {
+      settings: UPCOMING,
+      grid: grids.laptop,
+      seeds,
+      evaluations: evaluations(
+        { n_inputs: 3, n_parents: 1, chain_length: 3 },
+        [0, 2, 4, 6, 7],
+        [2, 4, 6, 8, 10, 12],
+      ),
+    },
     paper: { settings: PAPER_TASK, grid: grids.paper, seeds: [42], evaluations: paper },
   };
 }
@@ -87,7 +115,7 @@ export const recipeDepths: Card = {
 export const generalization: Card = {
   name: "generalization",
   description: "The recipe's models on longer inputs and chains, other K, and with a majority vote",
-  scales: scales(byAlphaAndDepth([3]), THREE_SEEDS, (at, dropped, examples) => {
+  scales: scales(byAlphaAndDepth([3]), FIVE_SEEDS, (at, dropped, examples) => {
     const all = dropped[dropped.length - 1];
     const modes: EvaluationOptions["modes"] = ["think", "answer"];
     return {

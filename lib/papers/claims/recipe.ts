@@ -12,15 +12,20 @@ function thinkingWithoutChains(rows: Row[], filter: Filter, column?: string): nu
   return meanOf(rows, { mode: "think", dropped: highest(rows, "dropped"), ...filter }, column);
 }
 
-function recovery(select: (rows: Row[]) => Row[]): Claim["effects"] {
-  const alpha2 = (rows: Row[], column?: string): number =>
-    thinkingWithoutChains(select(rows), { alpha: 2 }, column);
+/** α 2 has to beat `times` α 0's accuracy, and to have learned something from its context. */
+function recovery(select: (rows: Row[]) => Row[], times: 1 | 2): Claim["effects"] {
+  const at = (rows: Row[], alpha: number, column?: string): number =>
+    thinkingWithoutChains(select(rows), { alpha }, column);
   return {
-    "Forced to think with no chains in context: α 2 minus α 0": (rows) =>
-      alpha2(rows) - thinkingWithoutChains(select(rows), { alpha: 0 }),
-    "The same: α 2 minus the floor": (rows) => alpha2(rows) - alpha2(rows, "floor"),
+    [`Forced to think with no chains in context: α 2 minus ${times > 1 ? "twice " : ""}α 0`]: (
+      rows,
+    ) => at(rows, 2) - times * at(rows, 0),
+    "The same: α 2 minus the blind ceiling": (rows) => at(rows, 2) - at(rows, 2, "blind"),
   };
 }
+
+const withEveryChain = (rows: Row[], column?: string): number =>
+  meanOf(rows, { alpha: 0, mode: "think", dropped: 0 }, column);
 
 function atLargest(rows: Row[], evaluation: string, size: string): Row[] {
   const own = matching(rows, { evaluation });
@@ -42,9 +47,10 @@ export const RECIPE_CLAIMS: Claim[] = [
     card: recipe,
     figure: ["06-recipe", "What happens when chains leave the context?"],
     effects: {
-      "α 0, forced to think: all chains in context minus none": (rows) =>
-        meanOf(rows, { alpha: 0, mode: "think", dropped: 0 }) -
-        thinkingWithoutChains(rows, { alpha: 0 }),
+      "α 0, forced to think with every chain in context, minus the blind ceiling": (rows) =>
+        withEveryChain(rows) - withEveryChain(rows, "blind"),
+      "Half of that accuracy, minus what is left with no chains": (rows) =>
+        withEveryChain(rows) / 2 - thinkingWithoutChains(rows, { alpha: 0 }),
     },
   },
   {
@@ -52,7 +58,7 @@ export const RECIPE_CLAIMS: Claim[] = [
     finding: "With no chains in context, α 2 is far more accurate than α 0.",
     card: recipe,
     figure: ["06-recipe", "What happens when chains leave the context?"],
-    effects: recovery((rows) => rows),
+    effects: recovery((rows) => rows, 2),
   },
   {
     id: "middle-alphas-best",
@@ -71,7 +77,7 @@ export const RECIPE_CLAIMS: Claim[] = [
     finding: "The recipe also helps with more inputs than were trained on.",
     card: generalization,
     figure: ["07-generalization", "More inputs than in training?"],
-    effects: recovery((rows) => atLargest(rows, "inputs", "n_inputs")),
+    effects: recovery((rows) => atLargest(rows, "inputs", "n_inputs"), 1),
   },
   {
     id: "longer-chains-fail",
