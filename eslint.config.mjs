@@ -78,5 +78,12 @@ export default defineConfig(
     files: ["lib/**", "setup/**"],
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
+  {
+    files: ["setup/*.d.ts"],
+    rules: {
+      "@typescript-eslint/no-empty-object-type": "off",
+      "@typescript-eslint/no-unused-vars": "off",
+    },
+  },
   FOLDERS.map(importOrder),
 );

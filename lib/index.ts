@@ -1,4 +1,5 @@
 import "./engine/environment";
+import "./files/origin";
 
 export { Args } from "./config/args";
 export { LabError } from "./base/errors";
@@ -19,7 +20,8 @@ export { WordDataset, type ChatItem, type ChatMessage } from "./prompts/word-dat
 export { device } from "./engine/backend";
 export type { Architecture } from "./models/architecture";
 export { registerModelFamily, type ModelFamily } from "./models/families";
-export { loadModel, loadPretrained, saveModel } from "./huggingface/load-save";
+export { loadModel, saveModel } from "./huggingface/load-save";
+export { loadPretrained } from "./training/load-pretrained";
 export { generate } from "./models/generation";
 export { fetchModel } from "./huggingface/hub";
 export { Model } from "./models/model";
@@ -29,13 +31,17 @@ export { Trainer } from "./training/trainer";
 export type { EvaluationOptions } from "./evaluation/plan";
 export { queryAttention } from "./analysis/attention";
 export { atEnd, compare, melt, summarize, toCsv, toFrame, toRows, where } from "./tables/frames";
-export type { Row } from "./base/rows";
-// In an installed package, a cell can name danfo's types only through ours.
+export type { Frame } from "./tables/frames";
+export type { EvaluationRow, Row, SweepRow } from "./base/rows";
+export { promptPairs } from "./analysis/patching";
+export type { ActivationHooks } from "./models/hooks";
+export { deleteRun } from "./sweeps/store";
 export type { DataFrame, Series } from "danfojs-node";
 export type { Card } from "./sweeps/card";
+export { useScale } from "./papers/chosen-scale";
 export { judgeClaims } from "./papers/claims";
 
 export * from "./display";
 export { showScale } from "./display/scale";
-export { showScoreboard, showVerdict } from "./display/scoreboard";
+export { meanText, showScoreboard, showVerdict } from "./display/scoreboard";
 export * from "./api";

@@ -1,5 +1,6 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { idOffset, ordinaryCount } from "../config/tokens";
+import { toHost } from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import { World } from "../generators/world";
 import type { Model } from "../models/model";
@@ -10,7 +11,9 @@ export type Similarity = { subspace_similarity: number; similarity_chance: numbe
 export function similarityRow(model: Model): Similarity {
   const { args, architecture } = model;
   const count = ordinaryCount(args);
-  const learned = model.weights()[architecture.embeddings];
+  const table = tf.tidy(() => model.deviceWeights()[architecture.embeddings]);
+  const learned = toHost(table);
+  table.dispose();
   const basis = (values: Float32Array, width: number): tf.Tensor => {
     const vectors = raw.leftSingularVectors(
       tf.tensor2d(values.subarray(0, count * width), [count, width]),

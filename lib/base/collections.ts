@@ -6,11 +6,11 @@ export function range(count: number): number[] {
   return numbers;
 }
 
-export function listOf<T>(value: T | T[]): T[] {
-  return Array.isArray(value) ? value : [value];
+export function listOf<T>(value: T | readonly T[]): T[] {
+  return Array.isArray(value) ? value : [value as T];
 }
 
-export function largest(sizes: number | number[]): number {
+export function largest(sizes: number | readonly number[]): number {
   return Math.max(...listOf(sizes));
 }
 
@@ -32,4 +32,25 @@ export function combinations<T>(choices: Record<string, T[]>): Record<string, T>
 export function* chunkedIndices(count: number, size = 512): Generator<number[]> {
   for (let start = 0; start < count; start += size)
     yield range(Math.min(size, count - start)).map((i) => start + i);
+}
+
+/** In any realm. Arrays, maps and instances of classes are not. */
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  const prototype = typeof value === "object" && value !== null && Object.getPrototypeOf(value);
+  return prototype === null || (prototype !== false && Object.getPrototypeOf(prototype) === null);
+}
+
+/** Up to `count` of the numbers below `limit`, evenly spread, the first and the last among them. */
+export function spread(limit: number, count: number): number[] {
+  const size = Math.min(limit, count);
+  return range(size).map((i) => Math.round((i * (limit - 1)) / Math.max(1, size - 1)));
+}
+
+/** Remembers `make`'s result for each key. */
+export function memo<T>(): (key: string, make: () => T) => T {
+  const known = new Map<string, T>();
+  return (key, make) => {
+    if (!known.has(key)) known.set(key, make());
+    return known.get(key)!;
+  };
 }

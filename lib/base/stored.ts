@@ -3,9 +3,16 @@ import { LabError, quote } from "./errors";
 
 export const FORMAT_VERSION = 1;
 
-/** Standard JSON. Infinity becomes the text "Infinity", which the settings read back. */
+/** Standard JSON. Infinities become the texts "Infinity" and "-Infinity", which the settings read back. */
 export function toJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, (_, each) => (each === Infinity ? "Infinity" : each), indent);
+  const spelled = (_: string, each: unknown): unknown =>
+    each === Infinity || each === -Infinity ? String(each) : each;
+  return JSON.stringify(value, spelled, indent);
+}
+
+/** The reverse, for one value. */
+export function revived<T>(value: T): T | number {
+  return value === "Infinity" || value === "-Infinity" ? Number(value) : value;
 }
 
 export function versioned<T extends object>(value: T): T & { format_version: number } {

@@ -1,12 +1,12 @@
 /** `cot-icl doctor`: what the lab runs on, and whether it computes correctly there. */
 import { readFileSync } from "node:fs";
 import { cpus } from "node:os";
-import { resolve } from "node:path";
 import { version_core } from "@tensorflow/tfjs-core";
 import { LabError } from "../base/errors";
 import { device } from "../engine/backend";
 import { THREADS } from "../engine/environment";
-import { askDriver, tensorflowBuild, whyUnused, type Gpu } from "../engine/gpu-diagnosis";
+import { tensorflowBuild, whyUnused } from "../engine/gpu-diagnosis";
+import { askDriver, type Gpu } from "../engine/gpus";
 import { selfCheck, type Check } from "../training/self-check";
 import { print } from "./output";
 
@@ -31,16 +31,15 @@ function passes({ error, tolerance }: Check): boolean {
 }
 
 export async function doctor(): Promise<void> {
-  const prefix = resolve(process.execPath, "..", "..");
   const { type, tensorflow } = device();
   const driver = askDriver();
   const gpus = driver.gpus.map((gpu) => `${gpu.name} (driver ${gpu.driver})`);
-  const cause = type === "CPU" && whyUnused(driver, prefix);
+  const cause = type === "CPU" && whyUnused(driver);
 
   await report("cot-icl", require("../../package.json").version);
   await report("Node", process.versions.node);
   await report("tfjs", version_core);
-  await report("TensorFlow", `${tensorflow}, build ${tensorflowBuild(prefix) ?? "unknown"}`);
+  await report("TensorFlow", `${tensorflow}, from ${tensorflowBuild().name}`);
   await report("Device", type);
   await report("CPU", `${cpus()[0].model}, ${THREADS} thread(s)`);
   await report("GPU", gpus.join(", ") || "none found");

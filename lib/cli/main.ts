@@ -9,6 +9,8 @@ const data = (): typeof import("./data-commands") => require("./data-commands");
 const runs = (): typeof import("./run-commands") => require("./run-commands");
 const sweeps = (): typeof import("./sweep-commands") => require("./sweep-commands");
 
+const LONG = "go ahead even if it would take over a week here";
+
 const program = new Command("cot-icl")
   .description("A lab for studying how transformers learn chain-of-thought in context.")
   .version(require("../../package.json").version)
@@ -38,25 +40,37 @@ program
   .command("train <config>")
   .description("train a model, on several ranks under mpirun or srun; run again, it resumes")
   .option("--out <dir>", "the run folder (default: in the run store)")
+  .option("--allow-long", LONG)
   .action((config, options) => runs().train(config, options));
 
-program
-  .command("eval <dir-or-config>")
+/** With the options that choose evaluation prompts. */
+function promptsCommand(usage: string): Command {
+  return program
+    .command(usage)
+    .option("--dropped <list>", "demonstrations stripped of their chains (default: 0)", commaList)
+    .option("--drop-order <order>", "random, first or last (default: random)")
+    .option("--count <n>", "prompts (default: the run's n_eval_tasks)", wholeNumber)
+    .option("--n-inputs <list>", "N, in place of the run's", commaList)
+    .option("--n-parents <list>", "M, in place of the run's", commaList)
+    .option("--chain-length <list>", "C, in place of the run's", commaList)
+    .option("--n-examples <list>", "K, in place of the run's", commaList)
+    .option("--by-example", "take each example of the context in turn as the query")
+    .option("--processors <list>", "seen, or unseen in training (default: seen)", commaList)
+    .option("--dags <list>", "seen, or unseen in training (default: seen)", commaList);
+}
+
+promptsCommand("bounds <config>")
+  .description("print a task's floor, blind ceiling and ceiling, with no training")
+  .action((config, options) => runs().bounds(config, options));
+
+promptsCommand("eval <dir-or-config>")
   .description(
     "evaluate a run, or a config's untuned model; each value of a comma-separated list gets its own line",
   )
   .option("--checkpoint <step>", "a checkpoint in place of the final model", wholeNumber)
   .option("--modes <list>", "free, think or answer (default: free)", commaList)
-  .option("--dropped <list>", "demonstrations stripped of their chains (default: 0)", commaList)
-  .option("--drop-order <order>", "random, first or last (default: random)")
-  .option("--count <n>", "prompts (default: the run's n_eval_tasks)", wholeNumber)
   .option("--temperature <list>", "0 is greedy (default: the run's)", commaList)
   .option("--samples <list>", "replies in a majority vote (default: 1)", commaList)
-  .option("--n-inputs <list>", "N, in place of the run's", commaList)
-  .option("--n-parents <list>", "M, in place of the run's", commaList)
-  .option("--chain-length <list>", "C, in place of the run's", commaList)
-  .option("--n-examples <list>", "K, in place of the run's", commaList)
-  .option("--by-example", "take each example of the context in turn as the query")
   .option("--no-bounds", "skip the floor and the ceiling")
   .option("--server <url>", "an OpenAI-compatible server that has the model")
   .option("--server-model <name>", "which of the server's models (default: its only one)")
@@ -79,6 +93,7 @@ function cardCommand(usage: string): Command {
 cardCommand("sweep <card> [sbatch-options...]")
   .description("run a task card, by name or from a file, and print its results")
   .option("--workers <n>", "processes (default: one per core or GPU)", positiveWholeNumber)
+  .option("--allow-long", LONG)
   .option("--dry-run", "list the runs with their parameters, memory and time")
   .option("--record", "retrain, and copy the results to data/")
   .addOption(
@@ -89,6 +104,14 @@ cardCommand("sweep <card> [sbatch-options...]")
 cardCommand("status <card>")
   .description("show how far each run of a card is")
   .action((card, options) => sweeps().status(card, options));
+
+program
+  .command("runs")
+  .description("list the run store: the settings that differ, the scores and the disk use")
+  .option("--store <dir>", "the run store (default: COT_ICL_STORE, or runs)")
+  .option("--delete <key>", "delete this run for good")
+  .option("--csv", "print CSV in place of JSON Lines")
+  .action((options) => sweeps().listRuns(options));
 
 program
   .command("array-task <jobs> <index>", { hidden: true })

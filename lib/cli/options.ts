@@ -1,4 +1,5 @@
 /** Reading option values. Only their form is settled here; the library's schemas check the rest. */
+import "../files/origin";
 import { InvalidArgumentError } from "commander";
 import { Args } from "../config/args";
 import { asNumber } from "../config/fields";

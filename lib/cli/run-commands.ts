@@ -4,19 +4,28 @@ import { LabError } from "../base/errors";
 import { toJson } from "../base/stored";
 import {
   STOP_SIGNALS,
+  watched,
   watchEvaluation,
   watchTraining,
   type EvaluationRequest,
+  type Patience,
 } from "../display/watch";
 import { device } from "../engine/backend";
 import { joinRanks } from "../engine/launch";
+import { boundRows } from "../evaluation/bounds";
+import { isFolder } from "../huggingface/hub";
+import { loadModel } from "../huggingface/load-save";
 import { Run } from "../runs/run";
+import type { EvaluationTarget } from "../sweeps/evaluate-target";
 import { follow, lead } from "../training/data-parallel";
 import type { RankGroup } from "../training/loop";
 import { readArgs } from "./options";
 import { note, printLines } from "./output";
 
-export async function train(config: string, { out }: { out?: string }): Promise<void> {
+export async function train(
+  config: string,
+  { out, allowLong }: { out?: string } & Patience,
+): Promise<void> {
   const args = readArgs(config);
   const ranks = joinRanks();
   if (ranks && ranks.rank > 0) {
@@ -27,6 +36,7 @@ export async function train(config: string, { out }: { out?: string }): Promise<
   const work = (group?: RankGroup): Promise<Run> =>
     watchTraining(args, {
       out,
+      allowLong,
       ranks: group,
       onMetrics: (metrics) => console.log(toJson(metrics)),
     });
@@ -42,6 +52,12 @@ function snakeCased(options: object): EvaluationRequest {
     value,
   ]);
   return Object.fromEntries(entries);
+}
+
+/** A config file, a model folder such as a checkpoint, or a run folder. */
+function targetAt(path: string): EvaluationTarget {
+  if (statSync(path, { throwIfNoEntry: false })?.isFile()) return readArgs(path);
+  return isFolder(path) ? loadModel(path) : Run.open(path);
 }
 
 interface EvalOptions {
@@ -65,9 +81,7 @@ export async function evaluate(
     ...options
   }: EvalOptions,
 ): Promise<void> {
-  const target = statSync(path, { throwIfNoEntry: false })?.isFile()
-    ? readArgs(path)
-    : Run.open(path);
+  const target = targetAt(path);
   const request = snakeCased(options);
   const client = { model, concurrency, timeout_seconds: timeoutSeconds, retries };
   if (url !== undefined) request.server = { url, ...client };
@@ -87,4 +101,12 @@ export async function evaluate(
   const rows = await watchEvaluation(target, request);
   if (file !== undefined) closeSync(file);
   await printLines(rows);
+}
+
+export async function bounds(config: string, options: object): Promise<void> {
+  await printLines(
+    await watched("Bounds", undefined, (signal) =>
+      boundRows(readArgs(config), snakeCased(options), signal),
+    ),
+  );
 }

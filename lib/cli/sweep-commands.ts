@@ -1,14 +1,18 @@
 /** `sweep`, and the commands around it. */
 import { LabError } from "../base/errors";
 import type { Row } from "../base/rows";
+import { duration } from "../display/progress";
 import { watched, watchSweep } from "../display/watch";
 import { fetchFor, isAtHand } from "../huggingface/hub";
 import { CARDS } from "../papers/cards";
 import { findCard } from "../papers/find-card";
 import { describe, expandCard, type Job } from "../sweeps/card";
+import { dryRunRows } from "../sweeps/dry-run";
 import { completeJob } from "../sweeps/job";
+import { jobSeconds, totalSeconds } from "../sweeps/job-costs";
+import { lookUp, lookUpAll } from "../sweeps/lookup";
 import { workerSlots } from "../sweeps/pool";
-import { jobFolder } from "../sweeps/results";
+import { record } from "../sweeps/recorded";
 import {
   arrayTask,
   notQueued,
@@ -16,9 +20,8 @@ import {
   submitArray,
   type ArrayOptions,
 } from "../sweeps/slurm";
-import { dryRunRows, statusOf } from "../sweeps/status";
-import { knownRows, record } from "../sweeps/sweep";
-import { toCsv } from "../tables/frames";
+import { deleteRun, storeRows } from "../sweeps/store";
+import { rowsAsCsv } from "../tables/csv";
 import { note, print, printLines } from "./output";
 
 export interface SweepOptions {
@@ -31,6 +34,7 @@ export interface SweepOptions {
   dryRun?: boolean;
   slurm?: boolean;
   csv?: boolean;
+  allowLong?: boolean;
 }
 
 function jobsOf(
@@ -45,7 +49,7 @@ function jobsOf(
 }
 
 function printRows(rows: Row[], { csv }: SweepOptions): Promise<void> {
-  return csv ? print(toCsv(rows)) : printLines(rows);
+  return csv ? print(rowsAsCsv(rows)) : printLines(rows);
 }
 
 export async function sweep(
@@ -58,16 +62,18 @@ export async function sweep(
   const { name, jobs } = jobsOf(source, options);
   const retrain = options.retrain || options.record;
   if (options.dryRun) return dryRun(jobs, { ...options, retrain });
-  if (options.slurm)
+  if (options.slurm) {
+    const findings = await lookUpAll(jobs, retrain);
     return submit(
-      jobs.filter((job) => !knownRows(job, retrain)),
+      jobs.filter((_, i) => !findings[i].rows),
       { name, workers: options.workers, sbatchOptions },
     );
+  }
 
-  const { rows, failures } = await watchSweep(name, jobs, { retrain, workers: options.workers });
+  const { workers, allowLong } = options;
+  const { rows, failures, folders } = await watchSweep(name, jobs, { retrain, workers, allowLong });
   await printRows(rows, options);
-  if (failures.length > 0)
-    throw new LabError(`${failures.length} of ${jobs.length} runs failed.\n${failures.join("\n")}`);
+  if (failures.length > 0) throw new LabError(`${failures.length} of ${jobs.length} runs failed.`);
   if (!options.record) return;
   const command = [
     "npx cot-icl sweep",
@@ -75,23 +81,23 @@ export async function sweep(
     ...(options.scale ? ["--scale", options.scale] : []),
     "--record",
   ].join(" ");
-  for (const job of jobs) record(job, command, findCard(source).ships_model_of);
+  for (const [i, job] of jobs.entries())
+    await record(job, folders[i], command, findCard(source).ships_model_of);
 }
 
 async function dryRun(jobs: Job[], options: SweepOptions): Promise<void> {
-  const rows = dryRunRows(jobs, options.retrain);
-  await printRows(rows, options);
-  const pending = jobs.filter((job) => !knownRows(job, options.retrain));
+  const findings = await lookUpAll(jobs, options.retrain);
+  await printRows(dryRunRows(jobs, findings), options);
+  const pending = jobs.filter((_, i) => !findings[i].rows);
   const sized = pending.filter(({ args }) => isAtHand(args));
   if (sized.length < pending.length)
     note(
       `${pending.length - sized.length} runs have a model that is not downloaded yet, and so no estimate.`,
     );
-  const seconds = sized.map((job) => Number(rows[jobs.indexOf(job)].seconds));
   const workers = Math.max(1, workerSlots(sized, options.workers).length);
-  const minutes = Math.max(0, ...seconds, seconds.reduce((a, b) => a + b, 0) / workers) / 60;
+  const time = duration(totalSeconds(sized.map(jobSeconds), workers));
   note(
-    `${jobs.length} runs, ${pending.length} still to do: about ${Math.ceil(minutes).toLocaleString("en")} min on ${workers} worker(s) here.`,
+    `${jobs.length} runs, ${pending.length} still to do: about ${time} on ${workers} worker(s) here.`,
   );
 }
 
@@ -113,21 +119,28 @@ async function submit(pending: Job[], options: Omit<ArrayOptions, "command">): P
 
 export async function runArrayTask(jobsFile: string, index: number): Promise<void> {
   const job = arrayTask(jobsFile, index);
-  const noteStatus = (): void => note(`${describe(job.labels)}: ${statusOf(job, true)}`);
-  noteStatus();
+  const noteStatus = async (): Promise<void> =>
+    note(`${describe(job.labels)}: ${(await lookUp(job, true)).status}`);
+  await noteStatus();
   await watched("Training", undefined, (signal, onProgress) =>
     completeJob(job, { signal, onProgress }),
   );
-  noteStatus();
+  await noteStatus();
 }
 
-export function status(source: string, options: SweepOptions): Promise<void> {
-  const rows = jobsOf(source, options).jobs.map((job) => ({
-    ...job.labels,
-    status: statusOf(job, options.retrain),
-    folder: jobFolder(job),
-  }));
-  return printRows(rows, options);
+export async function status(source: string, options: SweepOptions): Promise<void> {
+  const { jobs } = jobsOf(source, options);
+  const findings = await lookUpAll(jobs, options.retrain);
+  await printRows(
+    findings.map(({ status, folder }, i) => ({ ...jobs[i].labels, status, folder })),
+    options,
+  );
+}
+
+export async function listRuns(options: SweepOptions & { delete?: string }): Promise<void> {
+  if (options.delete === undefined) return printRows(await storeRows(options.store), options);
+  await deleteRun(options.delete, options.store);
+  note(`Deleted ${options.delete}.`);
 }
 
 export function listCards(): Promise<void> {

@@ -1,6 +1,7 @@
 /** Schemas of single values. Each one's error text says what is allowed, for messages and docs. */
 import { z } from "zod";
-import { listOf } from "../base/collections";
+import { isPlainObject, listOf } from "../base/collections";
+import { revived, toJson } from "../base/stored";
 
 const DECIMAL = /^[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const INFINITY = /^\+?(\.?inf|infinity|∞)$/i;
@@ -21,7 +22,10 @@ export function asNumber(value: unknown): unknown {
   return DECIMAL.test(text) ? Number(text.replaceAll("_", "")) : value;
 }
 
-export type Field<T> = z.ZodType<T, T>;
+export type Field<T, Given = T> = z.ZodType<T, Given>;
+
+/** Any text may be given, as that in a plain `const` has no narrower type. Editors still offer the names. */
+export type Named<Names> = Names | (string & {});
 
 export function field<T>(
   allowed: string,
@@ -47,8 +51,11 @@ export function whole(min: number, max: number): Field<number> {
   return number(wholeRange(min, max), (value) => isWhole(value, min, max));
 }
 
-export function wholeOrList(min: number, max: number): Field<number | number[]> {
-  return field(
+export function wholeOrList(
+  min: number,
+  max: number,
+): Field<number | number[], number | readonly number[]> {
+  return field<number | number[]>(
     `${wholeRange(min, max)}, or a list of them`,
     (value) => listOf(value).length > 0 && listOf(value).every((each) => isWhole(each, min, max)),
     (value) => (Array.isArray(value) ? value.map(asNumber) : asNumber(value)),
@@ -62,13 +69,13 @@ function spelledAs(names: readonly string[]): (value: unknown) => unknown {
 }
 
 /** A built-in name, or one that the user may have registered. */
-export function nameOr(builtIn: readonly string[]): Field<string> {
+export function nameOr<Name extends string>(builtIn: readonly Name[]): Field<string, Named<Name>> {
   return field("text", (value) => typeof value === "string", spelledAs(builtIn));
 }
 
 export function choice<const Names extends readonly [string, ...string[]]>(
   names: Names,
-): Field<Names[number]> {
+): Field<Names[number], Named<Names[number]>> {
   const allowed = `one of ${names.join(", ")}`;
   return z.preprocess(spelledAs(names), z.enum(names, allowed)).meta({ allowed }) as Field<
     Names[number]
@@ -89,3 +96,31 @@ export const flag = field<boolean>(
   (value) => typeof value === "boolean",
   (value) => (typeof value === "string" ? (TRUTH[value.trim().toLowerCase()] ?? value) : value),
 );
+
+function isStorable(value: unknown): boolean {
+  if (Array.isArray(value)) return [...value].every(isStorable);
+  if (isPlainObject(value)) return Object.values(value).every(isStorable);
+  if (typeof value === "number") return !Number.isNaN(value);
+  return value === null || typeof value === "string" || typeof value === "boolean";
+}
+
+/** The value that would come back from a stored file. */
+function asStored(value: unknown): unknown {
+  const given = asNumber(value);
+  if (!isStorable(given)) return given;
+  return JSON.parse(toJson(given), (_, each) => revived(each));
+}
+
+/** A value of the user's own. It has to survive JSON, which keys and stores its run. */
+export const ownValue = field<unknown>(
+  "made of numbers other than NaN, text, true, false, null, lists and mappings",
+  (value) => value === undefined || isStorable(value),
+  asStored,
+);
+
+export function oneOrMore<T, Given>(item: Field<T, Given>): Field<T[], Given | readonly Given[]> {
+  return z.preprocess((value) => listOf(value), z.array(item).min(1, "a non-empty list")) as Field<
+    T[],
+    Given | readonly Given[]
+  >;
+}

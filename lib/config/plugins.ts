@@ -3,7 +3,9 @@
  * from them before use. That text is therefore its whole identity: it can key a run, and travel to
  * a worker process, with no hidden closure to go stale.
  */
-import { LabError, quote, unknownChoice } from "../base/errors";
+import { isPlainObject } from "../base/collections";
+import { checkNesting, LabError, messageOf, quote, unknownChoice } from "../base/errors";
+import { toJson } from "../base/stored";
 
 export const BUILT_IN = {
   dag_strategy: ["random", "markov"],
@@ -35,18 +37,28 @@ export interface PluginRecord {
 
 type AnyFunction = (...parameters: never[]) => unknown;
 
-const plugins = new Map<string, { record: PluginRecord; call: AnyFunction }>();
+export interface Plugin {
+  record: PluginRecord;
+  /** Rebuilt from the record. */
+  call: AnyFunction;
+  /** The user's own closure, while it is the one that is registered. */
+  original?: AnyFunction;
+}
+
+export type Plugins = ReadonlyMap<string, Plugin>;
+
+const plugins = new Map<string, Plugin>();
 
 function sourceOf(value: unknown): string {
-  if (typeof value === "function" || typeof value === "number") return String(value);
+  if (typeof value === "function") return withoutCellScope(String(value));
+  if (typeof value === "number") return Object.is(value, -0) ? "-0" : String(value);
+  if (typeof value === "bigint") return `${value}n`;
   if (Array.isArray(value)) return `[${value.map(sourceOf).join(", ")}]`;
-  if (value === null || typeof value !== "object") return String(JSON.stringify(value));
-  if (
-    Object.prototype.toString.call(value) !== "[object Object]" ||
-    value.constructor?.name !== "Object"
-  ) {
+  if (value === null || ["string", "boolean", "undefined"].includes(typeof value))
+    return String(JSON.stringify(value));
+  if (!isPlainObject(value)) {
     throw new LabError(
-      `uses holds a ${value.constructor?.name}; it may hold plain data and functions.`,
+      `uses holds a ${Object(value).constructor?.name}; it may hold plain data and functions.`,
     );
   }
   const entries = Object.entries(value).map(
@@ -55,9 +67,9 @@ function sourceOf(value: unknown): string {
   return `{${entries.join(", ")}}`;
 }
 
-/** tslab compiles a cell's variable `x` to `exports.x`. */
+/** tslab compiles a cell's variable `x` to `exports.x`. Quoted text and longer paths are left alone. */
 function withoutCellScope(source: string): string {
-  return source.replace(/\bexports\.(?=[\w$])/g, "");
+  return source.replace(/("[^"\n]*"|'[^'\n]*')|(?<![\w$]|[^.]\.)exports\.(?=[\w$])/g, "$1");
 }
 
 export function registerPlugin(
@@ -69,16 +81,43 @@ export function registerPlugin(
   if ((BUILT_IN[kind] as readonly string[]).includes(name)) {
     throw new LabError(`The ${kind} ${quote(name)} is built in; give yours another name.`);
   }
+  checkNesting(uses, "uses");
   const declarations = Object.entries(uses).map(
     ([key, value]) => `const ${key} = ${sourceOf(value)};\n`,
   );
-  const source = withoutCellScope(`${declarations.join("")}return ${String(definition)};`);
-  installPlugin({ kind, name, source, ...traits });
+  const source = `${declarations.join("")}return ${sourceOf(definition)};`;
+  installPlugin({ kind, name, source, ...traits }, definition);
 }
 
-export function installPlugin(record: PluginRecord): void {
-  const rebuilt = new Function(`"use strict";\n${record.source}`)() as AnyFunction;
-  plugins.set(`${record.kind}/${record.name}`, { record, call: explained(record, rebuilt) });
+export function installPlugin(record: PluginRecord, original?: AnyFunction): void {
+  const key = `${record.kind}/${record.name}`;
+  let rebuilt: AnyFunction;
+  try {
+    rebuilt = new Function(`"use strict";\n${record.source}`)();
+  } catch (error) {
+    throw new LabError(
+      `The ${record.kind} ${quote(record.name)} cannot be kept as text (${messageOf(error)}). Write it and what it uses as arrow functions, such as (x) => Math.tanh(x).`,
+    );
+  }
+  // The variables that a replaced closure reads may have moved on.
+  delete plugins.get(key)?.original;
+  plugins.set(key, { record, call: explained(record, rebuilt), original });
+}
+
+/**
+ * The function to use, once `trial` shows that it repeats itself and agrees with the user's own. They
+ * differ if it keeps state, draws from Math.random, or reads an outside value that `uses` does not give.
+ */
+export function verified<F extends AnyFunction>(plugin: Plugin, trial: (call: F) => unknown): F {
+  const { record, call, original } = plugin;
+  if (!original) return call as F;
+  const [first, second, own] = [call, call, original].map((each) => toJson(trial(each as F)));
+  if (first === second && first === own) return call as F;
+  const fault =
+    first === second
+      ? "computes something else from its text than as you wrote it. Give uses the current value of each outside variable, and register it again"
+      : "gives other results each time. Draw from the random that it is given, and keep no state between calls";
+  throw new LabError(`The ${record.kind} ${quote(record.name)} ${fault}.`);
 }
 
 /** Turns the ReferenceError of an undeclared outside value into advice. */
@@ -99,21 +138,20 @@ export function explained<F extends AnyFunction>(
   }) as F;
 }
 
-export function pluginRecord(kind: PluginKind, name: string): PluginRecord | undefined {
-  return plugins.get(`${kind}/${name}`)?.record;
+export function currentPlugins(): Plugins {
+  return new Map(plugins);
+}
+
+export function registeredPlugin(
+  kind: PluginKind,
+  name: string,
+  pinned?: Plugins,
+): Plugin | undefined {
+  return pinned?.get(`${kind}/${name}`) ?? plugins.get(`${kind}/${name}`);
 }
 
 export function checkPluginName(kind: PluginKind, name: string, setting: string = kind): void {
   const own = [...plugins.values()].filter(({ record }) => record.kind === kind);
   const known = [...BUILT_IN[kind], ...own.map(({ record }) => record.name)];
   if (!known.includes(name)) throw new LabError(unknownChoice(setting, name, known));
-}
-
-export function findPlugin<F extends AnyFunction>(
-  kind: PluginKind,
-  name: string,
-  builtIn: Record<string, F>,
-): F {
-  checkPluginName(kind, name);
-  return (plugins.get(`${kind}/${name}`)?.call as F | undefined) ?? builtIn[name];
 }

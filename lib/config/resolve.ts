@@ -1,8 +1,7 @@
 /** Fills in the settings that follow from others, and refuses those that contradict each other. */
-import { largest } from "../base/collections";
 import { didYouMean, LabError, quote } from "../base/errors";
 import { toJson } from "../base/stored";
-import { checkPluginName, pluginRecord, type PluginKind } from "./plugins";
+import { checkPluginName, registeredPlugin, type PluginKind, type Plugins } from "./plugins";
 import {
   recipeSchema,
   SETTING_GROUPS,
@@ -10,6 +9,7 @@ import {
   type ParsedSettings,
   type Settings,
 } from "./schema";
+import { longestPrompt, stagesOf, totalSteps } from "./stages";
 import { ordinaryCount, SPECIAL_TOKEN_NAMES } from "./tokens";
 
 type Derived =
@@ -23,31 +23,39 @@ export type ResolvedSettings = ParsedSettings & Required<Pick<ParsedSettings, De
 
 const HYBRID = "hybrid_special_token";
 
-export function resolveSettings(parsed: ParsedSettings, given: Settings): ResolvedSettings {
+export function resolveSettings(
+  parsed: ParsedSettings,
+  given: Settings,
+  pinned?: Plugins,
+): ResolvedSettings {
   const settings = {
     ...parsed,
     world_seed: parsed.world_seed ?? parsed.seed,
-    ...resolveFraming(parsed),
+    ...resolveFraming(parsed, pinned),
     ...resolveHeads(parsed, given),
   };
   for (const [kind, name] of pluginNames(settings)) {
     checkPluginName(kind, name, kind === "recipe" ? "cot_example_prob_recipe_info.type" : kind);
   }
-  checkSizes(settings);
+  for (const stage of stagesOf(settings)) checkSizes(stage);
+  checkCurriculum(settings);
+  checkBiases(settings);
   checkRecipe(settings);
+  if (settings.recompute_activations && registeredPlugin("model_type", settings.model_type))
+    throw new LabError("recompute_activations works for the built-in models only.");
   checkPretrained(settings);
   return settings;
 }
 
-/** The settings that play no part: a pretrained model's shape is its own, and only it has adapters. */
-export function idleSettings({ pretrained_model }: ParsedSettings): string[] {
+/** The group of settings that does not apply: a pretrained model's shape is its own, and only it has adapters. */
+export function otherGroup({ pretrained_model }: ParsedSettings): string[] {
   return Object.keys(SETTING_GROUPS[pretrained_model === null ? "pretrained" : "model"]);
 }
 
 function checkPretrained(settings: ResolvedSettings): void {
   const parsed = settingsSchema.parse({});
   const defaults = { ...parsed, ...resolveHeads(parsed, {}) };
-  const names = idleSettings(settings) as (keyof ParsedSettings)[];
+  const names = otherGroup(settings) as (keyof ParsedSettings)[];
   const changed = names.find((name) => toJson(settings[name]) !== toJson(defaults[name]));
   if (changed === undefined) return;
   throw new LabError(
@@ -66,18 +74,21 @@ export function pluginNames(settings: ResolvedSettings): [PluginKind, string][] 
 
 function resolveFraming(
   parsed: ParsedSettings,
+  pinned?: Plugins,
 ): Pick<ResolvedSettings, "prompt_strategy" | "enable_cot" | "enable_special_tokens"> {
-  const [mix, secondMix] = (["cot_example_prob", "cot_example_prob_recipe_info"] as const).filter(
+  const [first, secondMix] = (["cot_example_prob", "cot_example_prob_recipe_info"] as const).filter(
     (name) => parsed[name] !== null,
   );
-  if (secondMix) throw new LabError(`${mix} and ${secondMix} are both set; keep one.`);
+  if (secondMix) throw new LabError(`${first} and ${secondMix} are both set; keep one.`);
+  const isStaged = parsed.curriculum.some((stage) => stage.cot_example_prob !== undefined);
+  const mix = first ?? (isStaged ? "The curriculum's cot_example_prob" : undefined);
 
   const implied =
     (parsed.enable_cot ? "cot" : "standard") +
     (parsed.enable_special_tokens ? "_special_token" : "");
   const strategy = parsed.prompt_strategy ?? (mix ? HYBRID : implied);
   checkPluginName("prompt_strategy", strategy);
-  const own = pluginRecord("prompt_strategy", strategy);
+  const own = registeredPlugin("prompt_strategy", strategy, pinned)?.record;
   const traits = {
     enable_cot: own ? (parsed.enable_cot ?? true) : !strategy.startsWith("standard"),
     enable_special_tokens: own ? own.special_tokens === true : strategy.endsWith("_special_token"),
@@ -89,9 +100,12 @@ function resolveFraming(
       );
     }
   }
-  if (mix && !own && strategy !== HYBRID) {
+  const tossesCoins = own ? traits.enable_cot : strategy === HYBRID;
+  const isEvaluationMixed = ![1, Number(traits.enable_cot)].includes(parsed.eval_cot_example_prob);
+  const unheeded = mix ?? (isEvaluationMixed && "eval_cot_example_prob");
+  if (unheeded && !tossesCoins) {
     throw new LabError(
-      `${mix} has no effect with prompt_strategy ${quote(strategy)}; it needs "${HYBRID}".`,
+      `${unheeded} has no effect with prompt_strategy ${quote(strategy)}; it needs "${HYBRID}".`,
     );
   }
   return { prompt_strategy: strategy, ...traits };
@@ -120,18 +134,26 @@ export function resolveHeads(
   return { num_key_value_heads: keyHeads, head_dim: headDim };
 }
 
-/** The tokens of a prompt under the built-in strategies: an upper bound, or for words an estimate. */
-export function longestPrompt(settings: ResolvedSettings): number {
-  const [inputs, chain, examples] = [
-    settings.n_inputs,
-    settings.chain_length,
-    settings.n_examples,
-  ].map(largest);
-  const plain = inputs + (settings.enable_cot ? chain : 1);
-  if (settings.task === "words")
-    return 60 + examples * (28 + plain * (3 + Math.ceil(settings.word_length / 2)));
-  if (!settings.enable_special_tokens) return examples * plain;
-  return 1 + examples * (plain + (settings.enable_cot ? 7 : 5));
+function checkCurriculum(settings: ResolvedSettings): void {
+  const staged = settings.curriculum.reduce((count, { steps }) => count + steps, 0);
+  if (staged > 0 && settings.num_epochs > 1)
+    throw new LabError("A curriculum needs num_epochs 1: a second pass would begin it again.");
+  if (staged > totalSteps(settings))
+    throw new LabError(
+      `The curriculum has ${staged} steps, but n_tasks and batch_size give only ${totalSteps(settings)}.`,
+    );
+}
+
+/** The biases that a built-in model_type decides for itself. */
+export const FIXED_BIASES: Record<string, ("attention_bias" | "mlp_bias")[]> = {
+  qwen2: ["attention_bias", "mlp_bias"],
+  qwen3: ["mlp_bias"],
+};
+
+function checkBiases(settings: ResolvedSettings): void {
+  const name = FIXED_BIASES[settings.model_type]?.find((each) => settings[each]);
+  if (name)
+    throw new LabError(`${name} has no effect with model_type ${quote(settings.model_type)}.`);
 }
 
 function checkSizes(settings: ResolvedSettings): void {

@@ -1,14 +1,13 @@
 /** Every setting: its type, limits, default and line in docs/settings.md. */
 import { z } from "zod";
 import {
-  asNumber,
   belowOne,
   choice,
-  field,
   flag,
   nameOr,
   nonNegative,
   number,
+  ownValue,
   positive,
   probability,
   text,
@@ -24,7 +23,6 @@ export const ANALYSES = ["subspace_similarity", "attention_precision"] as const;
 
 const seed = whole(0, 2 ** 32 - 1);
 const steps = (min: number): Field<number> => whole(min, 1e12);
-const ownValue = field<unknown>("any value", () => true, asNumber);
 
 const data = {
   task: choice(["tokens", "words"])
@@ -51,6 +49,11 @@ const data = {
   ablation_fixed_dag: flag
     .default(false)
     .describe("One DAG for all prompts of the same N, M and C."),
+  held_out_dags: belowOne
+    .default(0)
+    .describe(
+      'Share of the DAGs that are kept out of training, for evaluation with `dags: "unseen"`.',
+    ),
   processor: nameOr(BUILT_IN.processor).default("mlp").describe("H: `mlp` or a registered name."),
   activation: choice(ACTIVATIONS).default("leaky_relu").describe("σ. The leaky slope is 0.5."),
   H_num_layers: whole(1, 16).default(1).describe("l: layers of a processor."),
@@ -104,7 +107,7 @@ const framing = {
   }),
   eval_cot_example_prob: probability
     .default(1)
-    .describe("The same chance in evaluation prompts, whatever the training mix."),
+    .describe("The same chance in hybrid evaluation prompts, whatever the training mix."),
 };
 
 const ropeScaling = z.strictObject(
@@ -171,7 +174,30 @@ const pretrained = {
   lora_alpha: positive.default(16).describe("An adapter counts `lora_alpha / lora_rank` times."),
 };
 
+const stage = z.strictObject(
+  {
+    steps: steps(1),
+    n_inputs: wholeOrList(1, 256).optional(),
+    n_parents: wholeOrList(1, 256).optional(),
+    chain_length: wholeOrList(1, 256).optional(),
+    n_examples: wholeOrList(1, 4096).optional(),
+    cot_example_prob: probability.optional(),
+  },
+  "a stage such as {steps: 500, chain_length: 1}",
+);
+
 const training = {
+  init_from: trimmedText
+    .nullable()
+    .default(null)
+    .describe(
+      "A run or checkpoint folder, which gives its weights, its architecture and, unless `world_seed` is set, its world.",
+    ),
+  curriculum: z.array(stage, "a list of stages").default([]).meta({
+    allowed: "a list of stages",
+    description:
+      "[Stages](training.md#staged-training) that come first, in order. Each has `steps`, and any of N, M, C, K and `cot_example_prob`.",
+  }),
   batch_size: whole(1, 65_536).default(64).describe("Prompts per step."),
   num_epochs: whole(1, 1e6).default(1).describe("Passes over the training prompts."),
   optimizer: choice(["adamw", "muon"])
@@ -199,6 +225,12 @@ const training = {
     .describe(
       "Tokens per forward pass; gradients accumulate over the batch. Null suits the device.",
     ),
+  recompute_activations: flag
+    .nullable()
+    .default(null)
+    .describe(
+      "Saves memory by running each block again in the backward pass. Null does so if the run would not fit otherwise.",
+    ),
   compile: flag.default(true).describe("False runs each operation eagerly, for debugging."),
 };
 
@@ -211,7 +243,14 @@ const evaluation = {
   temperature: nonNegative.default(0).describe("0 is greedy."),
   max_pred_tokens: whole(1, 65_536)
     .default(100)
-    .describe("Longest reply, with special tokens or words."),
+    .describe("Longest reply, with special tokens or words. The true reply always has room."),
+  log_unseen: z
+    .array(choice(["processors", "dags"]), "a list")
+    .default([])
+    .meta({
+      allowed: "a list of processors, dags",
+      description: "Each evaluation is repeated with these [unseen](evaluation.md#novel-tasks).",
+    }),
   log_analyses: z
     .array(choice(ANALYSES), "a list")
     .default([])
@@ -250,9 +289,10 @@ export const settingsSchema = z.strictObject(
 );
 
 /** Settings as a user gives them: all optional. */
-export type Settings = z.input<typeof settingsSchema>;
+export type Settings = z.input<typeof settingsSchema> & {};
 export type ParsedSettings = z.output<typeof settingsSchema>;
 export type RecipeInfo = z.output<typeof recipeSchema>;
+export type Stage = z.output<typeof stage>;
 export type Activation = (typeof ACTIVATIONS)[number];
 
 export const WORD_DEFAULTS: Settings = { n_parents: 2, chain_length: 3, n_tasks: 1000 };

@@ -9,13 +9,17 @@ const LOADER =
   'document.head.append(Object.assign(document.createElement("script"),{src:cotIclAssets+"widgets.js"}))' +
   "}</script>";
 
+/** The payload is on a plain element: a sanitizer drops its attribute, and would print an unknown tag's. */
 export function embed(tag: string, payload: object, fallback: string): string {
-  const attributes = `class="mathjax_ignore tex2jax_ignore" data-payload=${jsonAttribute(payload)}`;
-  return `<${tag} ${attributes}>${fallback}</${tag}>${LOADER}`;
+  const data = `<span hidden data-payload=${jsonAttribute(payload)}></span>`;
+  return `<${tag} class="mathjax_ignore tex2jax_ignore">${data}${fallback}</${tag}>${LOADER}`;
+}
+
+export function dataUrl(type: string, text: string): string {
+  return `data:${type};base64,${Buffer.from(text).toString("base64")}`;
 }
 
 /** An image, because viewers that strip scripts strip inline SVG too. */
 export function svgImage(svg: string, description: string): string {
-  const source = `data:image/svg+xml;base64,${Buffer.from(svg).toString("base64")}`;
-  return `<img alt="${escapeHtml(description)}" style="max-width:100%" src="${source}">`;
+  return `<img alt="${escapeHtml(description)}" style="max-width:100%" src="${dataUrl("image/svg+xml", svg)}">`;
 }

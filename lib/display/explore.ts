@@ -1,7 +1,7 @@
 /** The interactive figures. Each takes the first positions of its controls. */
 import { LabError, quote, unknownChoice } from "../base/errors";
+import { valueLabel } from "../tables/format";
 import { embed, svgImage } from "./embed";
-import { valueLabel } from "./labels";
 import { display } from "./notebook";
 import { WIDGETS } from "./widgets/catalog";
 import type { ChainTokenState } from "./widgets/chain-token";

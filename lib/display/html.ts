@@ -10,3 +10,13 @@ export function jsonAttribute(value: unknown): string {
   const json = JSON.stringify(value);
   return `'${json.replace(/[&<>']/g, escapeHtml)}'`;
 }
+
+/** A title as a file name or an id. */
+export function slug(title: string): string {
+  return (
+    title
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join("-") ?? "figure"
+  );
+}

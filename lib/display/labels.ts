@@ -1,8 +1,20 @@
 /** How columns and values read in a figure or a table. */
 import type { Cell } from "../base/rows";
+import { valueLabel } from "../tables/format";
 
 const LABELS = new Map([
+  ["accuracy_drop", "Accuracy lost"],
   ["alpha", "α"],
+  ["blind", "Blind ceiling"],
+  ["dags", "DAGs"],
+  ["kl", "KL divergence, nats"],
+  ["loss_increase", "Loss gained, nats"],
+  ["lr", "Learning rate"],
+  ["mode", "Reply"],
+  ["position", "Position in the chain"],
+  ["precision_chance", "Chance"],
+  ["recovered", "Share recovered"],
+  ["similarity_chance", "Chance"],
   ["chain_length", "Chain length C"],
   ["cot_example_prob", "CoT probability"],
   ["coverage", "TokenCoverage"],
@@ -30,18 +42,22 @@ export function columnLabel(column: string): string {
   return LABELS.get(column) ?? words.replace(/^./, (first) => first.toUpperCase());
 }
 
-/** Stored JSON spells infinity as text. */
-export function revived(value: Cell | undefined): Cell {
-  return value === "Infinity" ? Infinity : (value ?? null);
-}
+const VALUE_WORDS: Record<string, Record<string, string>> = {
+  prompt_strategy: {
+    cot: "CoT",
+    standard: "Standard",
+    cot_special_token: "CoT, with markers",
+    standard_special_token: "Standard, with markers",
+    hybrid_special_token: "Hybrid",
+  },
+  mode: { free: "Free", think: "Forced to think", answer: "Forced to answer" },
+  activation: { leaky_relu: "Leaky ReLU", relu: "ReLU", silu: "SiLU", identity: "Identity" },
+  split: { train: "Training", eval: "Evaluation" },
+  num_unique_H: { null: "endless" },
+};
 
-export function valueLabel(cell: Cell | undefined): string {
-  const value = revived(cell);
-  if (typeof value !== "number") return String(value ?? "none");
-  return String(rounded(value, 6)).replace("Infinity", "∞");
-}
-
-/** Few digits keep outputs small, and equal on machines whose last bits differ. */
-export function rounded(value: number, digits = 4): number {
-  return Number.isInteger(value) ? value : Number(value.toPrecision(digits));
+/** A value as a legend, a heading or an axis says it. */
+export function valueWords(column: string | undefined, value: Cell): string {
+  const words = Object.hasOwn(VALUE_WORDS, String(column)) ? VALUE_WORDS[column!] : {};
+  return Object.hasOwn(words, String(value)) ? words[String(value)] : valueLabel(value);
 }

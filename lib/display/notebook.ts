@@ -1,12 +1,13 @@
 /** The way out to a notebook's cell. The kernel opens it; in a program, displaying does nothing. */
 import { randomUUID } from "node:crypto";
+import { escapeHtml } from "./html";
 
 /** One output in several MIME types, of which a viewer shows the richest that it can. */
 export type Bundle = Record<string, string>;
 
 export interface DisplayMessage {
   data: Bundle;
-  metadata: Record<string, string>;
+  metadata: object;
   transient: { display_id?: string };
 }
 
@@ -23,16 +24,16 @@ export function inNotebook(): boolean {
   return send !== undefined;
 }
 
-export function display(data: Bundle): void {
-  send?.({ data, metadata: {}, transient: {} }, false);
+export function display(data: Bundle, metadata = {}): void {
+  send?.({ data, metadata, transient: {} }, false);
 }
 
 /** An output that each call of the returned function replaces. */
-export function displayInPlace(): (data: Bundle) => void {
+export function displayInPlace(): typeof display {
   const display_id = randomUUID();
   let isUpdate = false;
-  return (data) => {
-    send?.({ data, metadata: {}, transient: { display_id } }, isUpdate);
+  return (data, metadata = {}) => {
+    send?.({ data, metadata, transient: { display_id } }, isUpdate);
     isUpdate = true;
   };
 }
@@ -59,4 +60,10 @@ export function show(html: string, text: string): void {
 export function say(markdown: string): void {
   if (inNotebook()) display({ "text/markdown": markdown, "text/plain": markdown });
   else console.log(markdown);
+}
+
+/** A remark on the work, not a result: small in a notebook, and on standard error anywhere else. */
+export function remark(text: string): void {
+  if (inNotebook()) show(`<small style="opacity:0.75">${escapeHtml(text)}</small>`, text);
+  else console.error(text);
 }

@@ -28,3 +28,22 @@ export function tint(color: string, opacity: number): string {
   const channels = [1, 3, 5].map((start) => parseInt(color.slice(start, start + 2), 16));
   return `rgba(${channels.join(",")},${Number(opacity.toFixed(2))})`;
 }
+
+/** These values have the same colour in every figure, whichever others it shows. */
+const FIXED_ORDERS = new Map<string | undefined, unknown[]>([
+  ["alpha", [0, 2, 1, 0.5, Infinity]],
+  [
+    "prompt_strategy",
+    ["cot", "standard", "hybrid_special_token", "cot_special_token", "standard_special_token"],
+  ],
+  ["mode", ["think", "answer", "free"]],
+]);
+
+/** The colour of one of a column's values. */
+export function colorOf(column: string | undefined, values: unknown[], value: unknown): string {
+  const order = [...new Set([...(FIXED_ORDERS.get(column) ?? []), ...values])];
+  // A long sweep of other values needs the colours of those that it lacks.
+  const used =
+    order.length > PALETTE.length ? order.filter((each) => values.includes(each)) : order;
+  return PALETTE[used.indexOf(value) % PALETTE.length];
+}

@@ -56,9 +56,17 @@ function logSurface(label: string): Surface {
   };
 }
 
-function duration(seconds: number): string {
-  if (seconds < 90) return `${Math.ceil(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+export function duration(seconds: number): string {
+  const units: [string, number, number][] = [
+    ["s", 1, 90],
+    ["min", 60, 90],
+    ["h", 3600, 48],
+    ["days", 86_400, 730],
+    ["years", 31_557_600, Infinity],
+  ];
+  const [unit, length] = units.find(([, each, most]) => seconds < each * most)!;
+  const count = seconds / length;
+  return `${length > 60 && count < 10 ? count.toFixed(1) : Math.ceil(count).toLocaleString("en")} ${unit}`;
 }
 
 /** Progress and time left: in place in a cell or a terminal, and as occasional lines in a log. */

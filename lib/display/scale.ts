@@ -1,9 +1,10 @@
 import { basename } from "node:path";
 import type { Args } from "../config/args";
+import { totalSteps } from "../config/stages";
+import { withChosenScale } from "../papers/chosen-scale";
 import { findCard } from "../papers/find-card";
-import { expandCard, type Card, type Job } from "../sweeps/card";
+import { DEFAULT_SCALE, expandCard, type Card, type Job } from "../sweeps/card";
 import { parametersOf } from "../training/costs";
-import { totalSteps } from "../training/trainer";
 import { showTable } from "./table";
 
 const DATA: Record<string, (args: Args) => unknown> = {
@@ -51,11 +52,9 @@ function factsOf({ kind, args }: Job): typeof DATA {
 }
 
 /** Shows a card's sizes at one scale beside the paper's. */
-export function showScale(
-  source: Card | string,
-  { scale = "laptop" }: { scale?: string } = {},
-): void {
+export function showScale(source: Card | string, request: { scale?: string } = {}): void {
   const card = findCard(source);
+  const { scale = DEFAULT_SCALE } = withChosenScale(card, request);
   const facts = factsOf(expandCard(card, { scale })[0]);
   const rows = [...new Set([scale, "paper"])].map((name) => {
     const jobs = expandCard(card, { scale: name });

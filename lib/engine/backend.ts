@@ -4,7 +4,7 @@ import { LabError, messageOf } from "../base/errors";
 import { CPU_LANES } from "./environment";
 
 /** Values of TensorFlow's DataType. */
-export const DTYPES = { float32: 1, int32: 3, bool: 10, bfloat16: 14 } as const;
+export const DTYPES = { float32: 1, int32: 3, bool: 10, bfloat16: 14, float16: 19 } as const;
 /** Values of TensorFlow's TF_AttrType. */
 export const ATTR = { string: 0, int: 1, float: 2, bool: 3, type: 4, shape: 5 } as const;
 

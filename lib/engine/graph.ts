@@ -129,10 +129,11 @@ class FunctionCopy {
     return this.operation(node as Operation);
   }
 
-  private operation({ op, attrs, inputs: refs, variables }: Operation): string {
+  private operation({ op, attrs, inputs: refs, variables, after }: Operation): string {
     const { graph } = this;
     const inputs = refs.map((ref) => this.tensor(ref));
     const attr = attrValues(attrs);
+    if (after) inputs.push(`^${this.names[after[0]]}`);
     if (variables) {
       const handles = variables.map((variable) => this.handle(variable));
       const earlier = new Set(handles.flatMap((handle) => this.latestUse.get(handle) ?? []));
@@ -219,7 +220,9 @@ function neededNodes({ nodes, outputs }: Trace): number[] {
     const node = nodes[index];
     if (node.kind !== "op") continue;
     if (node.variables && node.op !== "ReadVariableOp") needed.add(index);
-    if (needed.has(index)) for (const [source] of node.inputs) needed.add(source);
+    if (!needed.has(index)) continue;
+    for (const [source] of node.after ? [node.after, ...node.inputs] : node.inputs)
+      needed.add(source);
   }
   return [...needed].sort((a, b) => a - b);
 }

@@ -1,5 +1,7 @@
 /** How much memory there is. */
 import { totalmem } from "node:os";
+import { device } from "./backend";
+import { askDriver, visibleGpus } from "./gpus";
 
 export function hostBytes(): number {
   return Math.min(totalmem(), process.constrainedMemory() || Infinity);
@@ -9,7 +11,14 @@ export function gibibytes(bytes: number): number {
   return Number((bytes / 2 ** 30).toPrecision(3));
 }
 
-/** What the device can still allocate. */
+let ownGpuMebibytes: number | undefined;
+
+/** Of the one GPU that this process sees. */
+export function gpuBytes(): number {
+  return (ownGpuMebibytes ??= visibleGpus(askDriver())[0]?.mebibytes || Infinity) * 2 ** 20;
+}
+
+/** The most that one more call may allocate. TensorFlow holds on to a GPU's memory, so there all of it counts. */
 export function freeBytes(): number {
-  return process.availableMemory();
+  return device().type === "GPU" ? gpuBytes() : process.availableMemory();
 }

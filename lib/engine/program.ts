@@ -20,6 +20,13 @@ export interface HostArray<Values = Float32Array | Int32Array> {
   values: Values;
 }
 
+/** An array in a file, which can go to the device without becoming float32 on the host. */
+export interface StoredArray extends HostArray<Float32Array> {
+  load(): tf.Tensor;
+  /** If it is stored as bfloat16 and its rows are of even length: those bits, for `widen`. */
+  pairs?: HostArray<Float32Array>;
+}
+
 export type Feed = Record<string, HostArray>;
 export type Inputs = Record<string, HostArray | tf.Tensor>;
 export type FloatArrays = Record<string, HostArray<Float32Array>>;
@@ -63,6 +70,15 @@ export function lazyArray(shape: number[], make: () => Float32Array): HostArray<
   };
 }
 
+/** The tensor that `make` gives, copied to the host each time that it is read. */
+export function lazyTensor(shape: number[], make: () => tf.Tensor): StoredArray {
+  const load = (): tf.Tensor => tf.tidy(make);
+  return Object.assign(
+    lazyArray(shape, () => tf.tidy(() => toHost(load()).values as never)),
+    { load },
+  );
+}
+
 export function toDevice({ values, shape }: HostArray): tf.Tensor {
   return tf.tensor(values, shape);
 }
@@ -72,7 +88,8 @@ export function toHost(tensor: tf.Tensor): HostArray<Float32Array> {
 }
 
 /** A tensor that shares no memory with JavaScript. */
-export function ownedTensor(array: HostArray): tf.Tensor {
+export function ownedTensor(array: HostArray | StoredArray): tf.Tensor {
+  if ("load" in array) return array.load();
   const id = createTensor(array);
   const [copy] = backend().binding.executeOp("DeepCopy", [], [id], 1);
   backend().binding.deleteTensor(id);

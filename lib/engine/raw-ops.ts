@@ -4,6 +4,7 @@
  */
 import * as tf from "@tensorflow/tfjs-core";
 import { ATTR, backend, DTYPES, type Attr } from "./backend";
+import { Recorder } from "./recorder";
 
 type Tensor = tf.Tensor;
 
@@ -87,6 +88,27 @@ export function copy(x: Tensor): Tensor {
   return run("DeepCopy", [x]);
 }
 
+/**
+ * `x` itself, but not before `earlier` is there. A graph would otherwise do whatever follows from `x` at
+ * once, or merge it with the same work elsewhere, and hold the result meanwhile.
+ */
+export function after(x: Tensor, earlier: Tensor): Tensor {
+  const same = run("Identity", [x]);
+  Recorder.active?.order(same, earlier);
+  return same;
+}
+
+/** Each float32 of `pairs` holds the bits of two 16-bit numbers, which tfjs has no type for. */
+export function widen(pairs: Tensor, type: "bfloat16" | "float16", shape: number[]): Tensor {
+  const { binding } = backend();
+  const bitcast = [typeAttr("T", "float32"), typeAttr("type", type)];
+  const [narrow] = binding.executeOp("Bitcast", bitcast, backend().getInputTensorIds([pairs]), 1);
+  const cast = [typeAttr("SrcT", type), typeAttr("DstT", "float32"), boolAttr("Truncate", false)];
+  const [wide] = binding.executeOp("Cast", cast, [narrow.id], 1);
+  binding.deleteTensor(narrow.id);
+  return tf.reshape(backend().createOutputTensor(wide), shape);
+}
+
 /** Standard normal values that are a pure function of the two-word `seed`, on any device. */
 export function seededNormal(shape: number[], seed: [number, number]): Tensor {
   const inputs = [tf.tensor1d(shape, "int32"), tf.tensor1d(seed, "int32")];
@@ -96,6 +118,11 @@ export function seededNormal(shape: number[], seed: [number, number]): Tensor {
     [typeAttr("Tseed", "int32")],
     typeAttr("dtype", "float32"),
   );
+}
+
+/** The x of `a·x = b`. */
+export function solve(a: Tensor, b: Tensor): Tensor {
+  return run("MatrixSolve", [a, b], [boolAttr("adjoint", false)]);
 }
 
 /** The left singular vectors of a matrix, as columns, by falling singular value. */

@@ -16,7 +16,14 @@ export interface VariableRef {
 export type TraceNode =
   | { kind: "input"; name: string }
   | { kind: "constant"; dtype: number; shape: number[]; values: Values }
-  | { kind: "op"; op: string; attrs: Attr[]; inputs: Ref[]; variables?: VariableRef[] };
+  | {
+      kind: "op";
+      op: string;
+      attrs: Attr[];
+      inputs: Ref[];
+      variables?: VariableRef[];
+      after?: Ref;
+    };
 
 export interface Trace {
   nodes: TraceNode[];
@@ -89,6 +96,12 @@ export class Recorder {
       inputs: [],
       variables: [variable],
     });
+  }
+
+  /** Makes the operation that gave `result` wait for `earlier`. */
+  order(result: tf.Tensor, earlier: tf.Tensor): void {
+    const [[node], after] = this.refs([result, earlier]);
+    Object.assign(this.nodes[node], { after });
   }
 
   private adopt(tensor: tf.Tensor, node: TraceNode): tf.Tensor {

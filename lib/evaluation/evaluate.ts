@@ -1,9 +1,12 @@
 /** Free-running evaluation: the model writes each reply itself, with no teacher forcing. */
 import { chunkedIndices, range } from "../base/collections";
-import type { Row } from "../base/rows";
+import type { EvaluationRow, Row } from "../base/rows";
 import { labelCount } from "../models/batches";
-import { Model, type PretrainedSource } from "../models/model";
+import type { ActivationHooks } from "../models/hooks";
+import { Model } from "../models/model";
+import type { PretrainedSource } from "../models/weights";
 import { itemsOf } from "../training/items";
+import { boundsOf } from "./bounds";
 import type { EvaluationSet } from "./evaluation-set";
 import { localInference, type Attempt, type Inference } from "./inference";
 import { planEvaluation, type Context, type Decoding, type EvaluationOptions } from "./plan";
@@ -29,6 +32,8 @@ export interface Prediction {
 
 export interface EvaluationHooks {
   signal?: AbortSignal;
+  /** Applied in every pass of the model. */
+  hooks?: ActivationHooks;
   onPrediction?(prediction: Prediction): void;
   onProgress?(fraction: number): void;
 }
@@ -42,18 +47,19 @@ export async function evaluateRows(
   target: Model | Inference,
   options: EvaluationOptions = {},
   hooks: EvaluationHooks = {},
-): Promise<Row[]> {
-  const inference = target instanceof Model ? localInference(target) : target;
+): Promise<EvaluationRow[]> {
+  if (target instanceof Model) target.checkWorld();
+  const inference = target instanceof Model ? localInference(target, hooks.hooks) : target;
   const { contexts, decodings, bounds } = planEvaluation(target.args, options);
-  const rows: Row[] = [];
+  const rows: EvaluationRow[] = [];
   for (const [done, context] of contexts.entries()) {
     const set = evaluationSetOf(context, target.source);
     const onProgress = (fraction: number): void =>
       hooks.onProgress?.((done + fraction) / contexts.length);
     const conditions = decodings.map((decoding) => ({ ...decoding, ...context.labels }));
     const scores = await score(inference, set, conditions, { ...hooks, onProgress });
-    const limits = bounds ? await set.bounds(hooks.signal) : {};
-    rows.push(...scores.map((row) => ({ ...row, ...limits })));
+    const limits = bounds ? await boundsOf(context, hooks.signal) : {};
+    rows.push(...scores.map((row) => ({ ...row, ...limits }) as EvaluationRow));
   }
   return rows;
 }

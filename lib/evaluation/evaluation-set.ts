@@ -2,7 +2,6 @@
 import type { Args } from "../config/args";
 import type { Structures } from "../generators/structure";
 import type { Reply } from "../models/replies";
-import type { Bounds } from "./bounds";
 import type { Mode } from "./plan";
 import type { Reading, Value } from "./reading";
 
@@ -39,5 +38,4 @@ export interface EvaluationSet {
   openings: Record<Mode, Passage>;
   problem(index: number): Problem;
   read(reply: Written): Reading;
-  bounds(signal?: AbortSignal): Promise<Bounds>;
 }

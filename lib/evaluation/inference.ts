@@ -1,6 +1,7 @@
-/** Whoever writes the replies: a model at hand, or a server. */
+/** What writes the replies: a model at hand, or a server. */
 import type { Random } from "../generators/random";
 import { generate } from "../models/generation";
+import type { ActivationHooks } from "../models/hooks";
 import type { Model } from "../models/model";
 import type { ModelInfo } from "../training/items";
 import type { Passage, Problem, Written } from "./evaluation-set";
@@ -22,7 +23,7 @@ export interface Inference extends ModelInfo {
   ): Promise<Written[][]>;
 }
 
-export function localInference(model: Model): Inference {
+export function localInference(model: Model, hooks?: ActivationHooks): Inference {
   return {
     args: model.args,
     source: model.source,
@@ -39,7 +40,7 @@ export function localInference(model: Model): Inference {
           })),
         }),
       );
-      const replies = await generate(model, requests, { stopToken, signal });
+      const replies = await generate(model, requests, { stopToken, hooks, signal });
       return replies.map((own) =>
         own.map(({ tokens, losses }) => ({ tokens, losses, length: tokens.length })),
       );

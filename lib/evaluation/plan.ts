@@ -2,22 +2,18 @@
 import { z } from "zod";
 import { combinations, largest, listOf, range } from "../base/collections";
 import { check, LabError, quote } from "../base/errors";
+import type { Cell, Row } from "../base/rows";
 import type { Args } from "../config/args";
-import { choice, flag, nonNegative, whole, wholeOrList } from "../config/fields";
+import { choice, flag, nonNegative, oneOrMore, whole, wholeOrList } from "../config/fields";
 import { hasMarkers } from "../config/tokens";
+import type { Unseen } from "../generators/structure";
 import { DROP_ORDERS, type DropOrder } from "../prompts/transformations";
 
 export const MODES = ["free", "think", "answer"] as const;
 export type Mode = (typeof MODES)[number];
 
+const FAMILIARITY = ["seen", "unseen"] as const;
 const SIZES = ["n_inputs", "n_parents", "chain_length", "n_examples"] as const;
-
-function oneOrMore<T>(item: z.ZodType<T, T>): z.ZodType<T[], T | T[]> {
-  return z.preprocess(
-    (value) => listOf(value),
-    z.array(item).min(1, "a non-empty list"),
-  ) as z.ZodType<T[], T | T[]>;
-}
 
 /** Each value in a list is a condition of its own, and gets its own row. */
 export const evaluationSchema = z.strictObject(
@@ -32,6 +28,8 @@ export const evaluationSchema = z.strictObject(
     n_parents: wholeOrList(1, 256).optional(),
     chain_length: wholeOrList(1, 256).optional(),
     n_examples: wholeOrList(1, 4096).optional(),
+    processors: oneOrMore(choice(FAMILIARITY)).optional(),
+    dags: oneOrMore(choice(FAMILIARITY)).optional(),
     by_example: flag.default(false),
     bounds: flag.default(true),
   },
@@ -42,11 +40,10 @@ export type EvaluationOptions = z.input<typeof evaluationSchema>;
 
 /** One set of prompts. */
 export interface Context {
-  /** The columns that tell it from the others. */
-  labels: Record<string, number>;
   args: Args;
   dropped: number;
   order: DropOrder;
+  unseen?: Unseen;
 }
 
 /** One way of asking for replies. */
@@ -57,13 +54,14 @@ export interface Decoding {
 }
 
 export interface Plan {
-  contexts: Context[];
+  /** `labels` are the columns that tell a context from the others. */
+  contexts: (Context & { labels: Row })[];
   decodings: Decoding[];
   bounds: boolean;
 }
 
 export function planEvaluation(trained: Args, given: EvaluationOptions): Plan {
-  const options = check(evaluationSchema, given);
+  const options = check(evaluationSchema, given, "option");
   const { modes, drop_order: order } = options;
   const drops = listOf(options.dropped);
   if (!hasMarkers(trained) && (modes.some((mode) => mode !== "free") || drops.some(Boolean))) {
@@ -75,12 +73,38 @@ export function planEvaluation(trained: Args, given: EvaluationOptions): Plan {
     options.n_examples = range(largest(options.n_examples ?? trained.n_examples)).map((i) => i + 1);
   }
 
-  const changed = SIZES.flatMap((name) =>
-    options[name] === undefined ? [] : [[name, listOf(options[name])]],
-  );
-  const contexts = combinations<number>(Object.fromEntries(changed)).flatMap((sizes) => {
-    const args = trained.with({ ...sizes, n_eval_tasks: options.count ?? trained.n_eval_tasks });
-    return drops.map((dropped) => ({ labels: { ...sizes, dropped }, args, dropped, order }));
+  const varied = (names: readonly ((typeof SIZES)[number] | "processors" | "dags")[]): Row[] =>
+    combinations(
+      Object.fromEntries(
+        names.flatMap((name) =>
+          options[name] === undefined ? [] : [[name, listOf<Cell>(options[name])]],
+        ),
+      ),
+    );
+  const contexts = varied(SIZES).flatMap((sizes) => {
+    const n_eval_tasks = options.count ?? trained.n_eval_tasks;
+    const args = trained.variant({
+      ...sizes,
+      n_eval_tasks,
+      curriculum: [],
+      prompt_strategy: trained.prompt_strategy,
+    });
+    // A short context has fewer chains to drop, and its row says so.
+    const levels = new Set(drops.map((count) => Math.min(count, largest(args.n_examples) - 1)));
+    return varied(["processors", "dags"]).flatMap((novelty) => {
+      const unseen = {
+        processors: novelty.processors === "unseen",
+        dags: novelty.dags === "unseen",
+      };
+      checkUnseen(args, unseen);
+      return [...levels].map((dropped) => ({
+        labels: { ...sizes, ...novelty, dropped },
+        args,
+        dropped,
+        order,
+        unseen,
+      }));
+    });
   });
   const demonstrations = largest(options.n_examples ?? trained.n_examples) - 1;
   if (Math.max(...drops) > demonstrations) {
@@ -101,4 +125,13 @@ export function planEvaluation(trained: Args, given: EvaluationOptions): Plan {
     );
   }
   return { contexts, decodings, bounds: options.bounds };
+}
+
+function checkUnseen(args: Args, { processors, dags }: Unseen): void {
+  if (processors && args.task === "words")
+    throw new LabError('processors is "unseen", but the word task has no processors.');
+  if (dags && !args.ablation_fixed_dag && args.held_out_dags === 0)
+    throw new LabError(
+      'dags is "unseen", but training could draw every DAG. Train with held_out_dags or ablation_fixed_dag.',
+    );
 }

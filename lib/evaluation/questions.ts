@@ -1,5 +1,5 @@
 import { chunkedIndices } from "../base/collections";
-import type { Example } from "../generators/examples";
+import type { Example, Task } from "../generators/examples";
 import type { Structures } from "../generators/structure";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { dropChains, shownAfter, type Drop } from "../prompts/transformations";
@@ -15,20 +15,13 @@ export interface Question {
   index: number;
   prompt: number[];
   demonstrations: Demonstration[];
-  query: Example;
+  query: Demonstration;
   /** The true reply. */
   reply: number[];
+  task: Task;
 }
 
-export function answerOf({ chain_tokens: chain }: Example): number {
-  return chain[chain.length - 1];
-}
-
-export function dropOf(
-  { dropped, order }: Omit<Context, "labels">,
-  structures: Structures,
-  index: number,
-): Drop {
+export function dropOf({ dropped, order }: Context, structures: Structures, index: number): Drop {
   return { count: dropped, order, random: structures.stream("drop", index) };
 }
 
@@ -36,13 +29,14 @@ export function dropOf(
 export class Questions {
   readonly dataset: TokenizedDataset;
 
-  constructor(private readonly context: Omit<Context, "labels">) {
-    this.dataset = new TokenizedDataset(context.args, "eval");
+  constructor(private readonly context: Context) {
+    this.dataset = new TokenizedDataset(context.args, "eval", context.unseen);
   }
 
-  get(index: number): Question {
+  /** The prompt at `index`, or an edit of its task in the same framing. */
+  get(index: number, task?: Task): Question {
     const { dataset, context } = this;
-    const { examples, framed, item } = dataset.prompt(index);
+    const { examples, framed, item, adj_list, processors } = dataset.prompt(index, task);
     const drop = (): Drop => dropOf(context, dataset.structures, index);
     const shows = shownAfter(
       framed.slice(0, -1).map((example) => example.shows_chain),
@@ -57,8 +51,12 @@ export class Questions {
       index,
       prompt: input_ids,
       demonstrations,
-      query: examples[examples.length - 1],
+      query: {
+        ...examples[examples.length - 1],
+        shows_chain: framed[framed.length - 1].shows_chain,
+      },
       reply: last_example_cot,
+      task: { adj_list, processors, examples },
     };
   }
 

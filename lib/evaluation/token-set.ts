@@ -1,9 +1,8 @@
-import { range } from "../base/collections";
+import { largest, range } from "../base/collections";
 import type { Args } from "../config/args";
 import { idOffset, ordinaryCount, specialTokens } from "../config/tokens";
-import type { PretrainedSource } from "../models/model";
+import type { PretrainedSource } from "../models/weights";
 import { promptCheck } from "../training/items";
-import { boundsOf } from "./bounds";
 import type { EvaluationSet, Written } from "./evaluation-set";
 import type { Context } from "./plan";
 import { Questions } from "./questions";
@@ -19,6 +18,8 @@ export function tokenSet(context: Context, source?: PretrainedSource): Evaluatio
   const check = promptCheck({ args, source });
   const offset = idOffset(args);
   const moved = (ids: number[]): number[] => (offset ? ids.map((id) => id + offset) : ids);
+  // The chain, its four markers and <eos>.
+  const longestReply = args.enable_cot ? largest(args.chain_length) + 5 : ENDING;
   return {
     args,
     structures,
@@ -37,11 +38,12 @@ export function tokenSet(context: Context, source?: PretrainedSource): Evaluatio
         chain: query.chain_tokens,
         watched: moved(query.chain_tokens),
         guesses: (args.enable_special_tokens ? [reply, reply.slice(-ENDING)] : [reply]).map(moved),
-        maxTokens: args.enable_special_tokens ? args.max_pred_tokens : reply.length,
+        maxTokens: args.enable_special_tokens
+          ? Math.max(args.max_pred_tokens, longestReply, reply.length)
+          : reply.length,
       };
     },
     read: tokenReader(args),
-    bounds: (signal) => boundsOf(questions, signal),
   };
 }
 

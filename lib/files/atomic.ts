@@ -51,7 +51,8 @@ export function writeFolder(path: string, fill: (draft: string) => void): void {
     mkdirSync(draft, { recursive: true });
     try {
       fill(draft);
-      for (const name of readdirSync(draft)) flush(join(draft, name));
+      for (const name of readdirSync(draft, { recursive: true, encoding: "utf8" }))
+        flush(join(draft, name));
       renameSync(draft, path);
       flush(dirname(path));
     } finally {

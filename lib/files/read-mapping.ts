@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import JSON5 from "json5";
 import { parse as parseYaml, parseDocument } from "yaml";
-import { LabError, messageOf, quote } from "../base/errors";
+import { checkNesting, LabError, messageOf, quote } from "../base/errors";
 
 /** The mapping in a config or card file: JSON5 if the name ends in .json or .json5, else YAML. */
 export function readMapping(path: string): Record<string, unknown> {
@@ -18,16 +18,19 @@ export function readMapping(path: string): Record<string, unknown> {
     const { linePos, lineNumber } = error as { linePos?: { line: number }[]; lineNumber?: number };
     const line = text.split("\n")[(linePos?.[0].line ?? lineNumber ?? 0) - 1];
     const reason = messageOf(error).split("\n")[0].replace(/:$/, "");
+    if (reason.includes("call stack")) throw new LabError(`${path} is nested too deeply to read.`);
     throw new LabError(`${path}: ${reason}${line ? `, in ${quote(line)}` : ""}`);
   }
   if (parsed === null || typeof parsed !== "object" || Array.isArray(parsed)) {
     throw new LabError(`${path} must hold a mapping of names to values, such as "vocab_size: 64".`);
   }
+  checkNesting(parsed, path);
   return parsed as Record<string, unknown>;
 }
 
 function parseJson(text: string): unknown {
   const parsed: unknown = JSON5.parse(text);
+  checkNesting(parsed, "It");
   // JSON5 lets the last of two equal keys win silently; the YAML parser notices them.
   const duplicate = parseDocument(text).errors.find((error) => error.code === "DUPLICATE_KEY");
   if (duplicate) throw duplicate;

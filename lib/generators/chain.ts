@@ -6,17 +6,17 @@ import { activate, Mlp, type Processor } from "./processors";
 
 /** The rule for chain tokens: `y = argmax_v ⟨σ(mean of H(E[parent])), E[v]⟩` over the ordinary ids. */
 export class ChainRule {
-  private readonly nearest: NearestToken;
+  /** Made on first use, since many read only the embeddings. */
+  private nearest?: NearestToken;
   private readonly rows: Float64Array[] = [];
   private readonly buffer: Float64Array;
 
   constructor(
     readonly embeddings: Float64Array,
     readonly width: number,
-    ordinaryCount: number,
+    private readonly ordinaryCount: number,
     private readonly activation: Activation,
   ) {
-    this.nearest = new NearestToken(embeddings, width, ordinaryCount);
     this.buffer = new Float64Array(width);
   }
 
@@ -43,14 +43,20 @@ export class ChainRule {
   }
 
   token(processor: Processor, parents: number[], tokens: number[]): number {
-    const h = this.mean(processor, parents, tokens);
+    return this.tokenAt(this.mean(processor, parents, tokens));
+  }
+
+  /** It overwrites `h`, the mean before σ. */
+  tokenAt(h: Float64Array): number {
     activate(this.activation, h);
+    this.nearest ??= new NearestToken(this.embeddings, this.width, this.ordinaryCount);
     return this.nearest.find(h);
   }
 
-  chain(inputs: number[], dag: Dag, processors: Processor[]): number[] {
-    const tokens = inputs.slice();
-    for (let position = 0; position < dag.length; position++) {
+  /** `steps` are the first chain tokens, if they are given and not computed. */
+  chain(inputs: number[], dag: Dag, processors: Processor[], steps: number[] = []): number[] {
+    const tokens = inputs.concat(steps);
+    for (let position = steps.length; position < dag.length; position++) {
       tokens.push(this.token(processors[position], dag[position], tokens));
     }
     return tokens.slice(inputs.length);

@@ -1,8 +1,8 @@
 import { range } from "../base/collections";
 import { LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
-import { findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
-import type { Random } from "./random";
+import { registerPlugin, verified, type PluginOptions } from "../config/plugins";
+import { trialStreams, type Random } from "./random";
 
 /** N, M and C of one prompt. */
 export interface DagSizes {
@@ -31,8 +31,15 @@ export function registerDagStrategy(
   registerPlugin("dag_strategy", name, strategy, options);
 }
 
-export function dagSampler(args: Args): (sizes: DagSizes, random: Random) => Dag {
-  const strategy = findPlugin("dag_strategy", args.dag_strategy, STRATEGIES);
+export function dagSampler(
+  args: Args,
+  trialSizes: DagSizes[],
+): (sizes: DagSizes, random: Random) => Dag {
+  const own = args.plugin("dag_strategy");
+  if (!own) return (sizes, random) => STRATEGIES[args.dag_strategy](sizes, random, args);
+  const strategy = verified<DagStrategy>(own, (call) =>
+    trialStreams().map((random, i) => call(trialSizes[i % trialSizes.length], random, args)),
+  );
   return (sizes, random) => {
     const dag = strategy(sizes, random, args);
     if (isDag(dag, sizes)) return dag;
@@ -47,4 +54,14 @@ function isDag(dag: Dag, { n_inputs, chain_length }: DagSizes): boolean {
     parents?.length > 0 &&
     parents.every((node) => Number.isInteger(node) && node >= 0 && node < n_inputs + position);
   return dag?.length === chain_length && dag.every(areEarlier);
+}
+
+/** The same for DAGs that differ only in the order of a token's parents. */
+export function dagName(dag: Dag): string {
+  return dag.map((parents) => [...parents].sort((a, b) => a - b)).join(";");
+}
+
+/** As in the papers: inputs are x1, x2, …, and chain tokens y1, y2, … */
+export function nodeName(node: number, inputs: number): string {
+  return node < inputs ? `x${node + 1}` : `y${node - inputs + 1}`;
 }

@@ -9,6 +9,10 @@ export interface Example {
   chain_tokens: number[];
 }
 
+export function answerOf({ chain_tokens: chain }: Example): number {
+  return chain[chain.length - 1];
+}
+
 /** A prompt before framing. The last example is the query. */
 export interface Task {
   adj_list: Dag;
@@ -19,7 +23,9 @@ export interface Task {
 export function drawTask(world: World, structures: Structures, index: number): Task {
   const { n_inputs, n_examples, adj_list } = structures.get(index);
   const processorStream = structures.stream("processors", index);
-  const processors = adj_list.map(() => world.processor(processorStream));
+  const processors = adj_list.map(() =>
+    world.processor(processorStream, structures.unseen.processors),
+  );
 
   const inputStream = structures.stream("inputs", index);
   const ordinary = ordinaryCount(world.args);

@@ -1,8 +1,8 @@
 import { range } from "../base/collections";
 import type { Args } from "../config/args";
-import { explained, findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
+import { explained, registerPlugin, verified, type PluginOptions } from "../config/plugins";
 import type { Activation } from "../config/schema";
-import type { Random } from "./random";
+import { trialStreams, type Random } from "./random";
 import { products, terms } from "./unrolled";
 
 /** H: maps an embedding of `n_dims` numbers to another. */
@@ -88,13 +88,18 @@ export function registerProcessor(
 
 export function processorSampler(args: Args): (random: Random) => Processor {
   const { processor: name, H_num_layers, n_dims, activation } = args;
-  if (name === "mlp") {
+  const own = args.plugin("processor");
+  if (!own) {
     return (random) =>
       new Mlp(
         range(H_num_layers).map(() => random.normals(n_dims ** 2)),
         activation,
       );
   }
-  const family = findPlugin<ProcessorFamily>("processor", name, {});
-  return (random) => ({ apply: explained({ kind: "processor", name }, family(random, args)) });
+  const drawn = (call: ProcessorFamily, random: Random): Processor["apply"] =>
+    explained({ kind: "processor", name }, call(random, args));
+  const family = verified<ProcessorFamily>(own, (call) =>
+    trialStreams().map((random) => Array.from(drawn(call, random)(random.normals(n_dims)))),
+  );
+  return (random) => ({ apply: drawn(family, random) });
 }

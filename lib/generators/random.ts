@@ -18,6 +18,9 @@ const PURPOSES = [
   "sampling",
   "weights",
   "adapters",
+  "held_out",
+  "edits",
+  "trial",
 ] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
@@ -36,6 +39,11 @@ function hashedState(keys: number[]): number[] {
     for (let i = 0; i < 8; i++) state[(i + 1) & 3] = scramble(state[(i + 1) & 3] + state[i & 3]);
   }
   return state;
+}
+
+/** A few fixed streams, to try a function on. */
+export function trialStreams(): Random[] {
+  return range(16).map((key) => new Random("trial", key));
 }
 
 /** A random stream that is a pure function of its purpose and whole-number keys. */

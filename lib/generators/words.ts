@@ -1,6 +1,7 @@
 import { largest, range } from "../base/collections";
 import { LabError } from "../base/errors";
 import type { Args } from "../config/args";
+import { stagesOf } from "../config/stages";
 import type { Dag } from "./dag";
 import { possibleSizes, type Structures } from "./structure";
 
@@ -48,7 +49,7 @@ export function drawWordTask(structures: Structures, index: number): WordTask {
 /** With more than two parents words grow exponentially, so the worst DAG is checked beforehand. */
 export function checkWordGrowth(args: Args): void {
   const total = (lengths: number[]): number => lengths.reduce((sum, length) => sum + length, 0);
-  for (const { n_inputs, n_parents, chain_length } of possibleSizes(args)) {
+  for (const { n_inputs, n_parents, chain_length } of stagesOf(args).flatMap(possibleSizes)) {
     const parents = args.dag_strategy === "markov" ? 1 : n_parents;
     const lengths: number[] = new Array(n_inputs).fill(args.word_length);
     for (let step = 0; step < chain_length; step++) {

@@ -42,9 +42,9 @@ export class World {
   }
 
   /** One chain position's processor: from the pool if there is one, otherwise new. */
-  processor(random: Random): Processor {
+  processor(random: Random, isUnseen = false): Processor {
     const size = this.args.num_unique_H;
-    return size === null ? this.drawProcessor(random) : this.pooled(random.below(size));
+    return size === null || isUnseen ? this.drawProcessor(random) : this.pooled(random.below(size));
   }
 
   /** A processor's weights as [layer][row][column]; empty for a registered one. */

@@ -17,7 +17,7 @@ import type { Args } from "../config/args";
 import { shapeIn, type ModelShape } from "../config/model-shape";
 import { writeWhole } from "../files/atomic";
 import { proxiedFetch } from "../files/http";
-import type { PretrainedSource } from "../models/model";
+import type { PretrainedSource } from "../models/weights";
 import { COMPANION_FILES, INDEX_FILE, ModelFolder, weightFiles } from "./model-folder";
 
 const HUB_NAME = /^(\w[\w.-]*\/\w[\w.-]*)(?:@(\w[\w.-]*))?$/;

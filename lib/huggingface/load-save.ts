@@ -4,12 +4,20 @@ import { join } from "node:path";
 import { LabError } from "../base/errors";
 import { toJson, versioned } from "../base/stored";
 import { Args } from "../config/args";
-import type { Settings } from "../config/schema";
+import { shapeIn } from "../config/model-shape";
+import { currentPlugins, type Plugins } from "../config/plugins";
+import { SETTING_GROUPS, type Settings } from "../config/schema";
 import { specialTokens } from "../config/tokens";
+import type { FloatArrays } from "../engine/program";
+import { spelling } from "../files/hash";
+import { architectureOf } from "../models/families";
+import { llama } from "../models/llama";
 import { Model } from "../models/model";
-import { fetchFor, sourceOf, type FetchOptions } from "./hub";
+import { shapeOfConfig } from "./config";
 import { COMPANION_FILES, ModelFolder, WEIGHTS_FILE } from "./model-folder";
 import { writeSafetensors } from "./safetensors";
+import { weightsProbe } from "./weights-probe";
+import { checkStillComputed, refuseReferenceRun } from "./world-check";
 
 function ownConfig({ args, architecture }: Model): object {
   const { bos, eos, pad } = specialTokens(args.vocab_size);
@@ -23,42 +31,74 @@ function ownConfig({ args, architecture }: Model): object {
   };
 }
 
-export function saveModel(model: Model, folder: string): void {
-  const { args, source } = model;
+export function saveModel(
+  model: Model,
+  folder: string,
+  weights: FloatArrays = model.lazyWeights(),
+): void {
+  const { args, source, shape } = model;
+  // A new probe would vouch for a world that the weights never saw.
+  const isKnown = hasKnownWorld(model);
   const config = {
     ...(source?.config ?? ownConfig(model)),
     dtype: undefined,
     torch_dtype: "float32",
-    // With these the folder alone is enough to rebuild the world that the model was trained in.
-    cot_icl_lab: args.given(),
+    tie_word_embeddings: shape.tie_word_embeddings,
+    // With these the folder alone is enough to rebuild the world that the model was trained in, and to check it.
+    cot_icl_lab: isKnown ? args.given() : undefined,
+    cot_icl_probe: isKnown ? weightsProbe(args, shape) : undefined,
   };
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "config.json"), `${toJson(versioned(config), 2)}\n`);
-  writeSafetensors(join(folder, WEIGHTS_FILE), model.weights());
+  writeSafetensors(join(folder, WEIGHTS_FILE), weights);
   for (const name of COMPANION_FILES)
     if (source && existsSync(join(source.folder, name)))
       copyFileSync(join(source.folder, name), join(folder, name));
 }
 
-/** Loads a folder that this lab or transformers saved, with `changes` to its settings. */
-export function loadModel(folder: string, changes: Settings = {}): Model {
-  const source = new ModelFolder(folder);
-  const args = new Args({ ...(source.savedSettings() ?? source.modelSettings()), ...changes });
-  const weights = source.weights();
-  // A fine-tuned folder is whole: it needs nothing of the model that it started from.
-  return new Model(args, args.pretrained_model === null ? {} : { source }).setWeights(weights);
+function hasKnownWorld(model: Model): boolean {
+  try {
+    model.checkWorld();
+    return true;
+  } catch (error) {
+    if (error instanceof LabError) return false;
+    throw error;
+  }
 }
 
-/** The untuned `pretrained_model` of these settings, which is downloaded if need be. */
-export async function loadPretrained(
-  settings: Args | Settings,
-  { signal }: Pick<FetchOptions, "signal"> = {},
-): Promise<Model> {
-  const args = new Args(settings);
-  if (args.pretrained_model === null)
+/** The settings of a folder's model, as its config.json has them now. */
+function settingsOf(source: ModelFolder, pinned: Plugins): Args {
+  const saved = source.savedSettings();
+  if (!saved) return new Args({ ...source.shape(), n_examples: 1 }, pinned);
+  const args = new Args(saved, pinned);
+  if (args.pretrained_model !== null || args.plugin("model_type")) return args;
+  const [now, then] = [source.shape(), shapeOfConfig(llama(args).config)];
+  return spelling(now) === spelling(then) ? args : args.variant(now);
+}
+
+/** Loads a folder that this lab or transformers saved, with `changes` to its settings. */
+export function loadModel(
+  folder: string,
+  changes: Settings = {},
+  pinned = currentPlugins(),
+): Model {
+  const source = new ModelFolder(folder);
+  const own = settingsOf(source, pinned);
+  const args = own.variant(changes);
+  const checkWorld = (): void => {
+    if (source.savedSettings()) return checkStillComputed(source, own);
+    refuseReferenceRun(folder);
+    if (Object.keys(changes).some((name) => name in SETTING_GROUPS.data)) return;
     throw new LabError(
-      "The settings name no pretrained_model; a new model has to be trained first.",
+      `${folder} was not saved by this lab, so the task and the world that it was trained in are unknown. To score it on a task of your choice, give it as the pretrained_model of that task's settings.`,
     );
-  await fetchFor(args, { signal });
-  return new Model(args, { source: sourceOf(args) }).initialize();
+  };
+  // A fine-tuned folder is whole: it needs nothing of the model that it started from.
+  const isPretrained = args.pretrained_model !== null;
+  const weights = source.weights(
+    architectureOf(args, isPretrained ? source.shape() : shapeIn(args)),
+  );
+  return new Model(args, { checkWorld, source: isPretrained ? source : undefined }).setWeights(
+    weights,
+  );
 }

@@ -1,16 +1,19 @@
 /** A Hugging Face model folder as something to read: its shape, its weights and its tokenizer. */
-import { createHash } from "node:crypto";
-import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { LabError, messageOf, quote } from "../base/errors";
+import { isDeepStrictEqual } from "node:util";
+import { listOf } from "../base/collections";
+import { LabError, messageOf } from "../base/errors";
 import { withoutVersion } from "../base/stored";
-import { checkedShape, SHAPE_SETTINGS, type ModelShape } from "../config/model-shape";
-import { BUILT_IN } from "../config/plugins";
+import type { ModelShape } from "../config/model-shape";
 import type { Settings } from "../config/schema";
-import type { FloatArrays } from "../engine/program";
+import type { StoredArray } from "../engine/program";
+import { savedSettingsIn } from "../files/origin";
 import { readMapping } from "../files/read-mapping";
-import type { PretrainedSource } from "../models/model";
+import type { Architecture } from "../models/architecture";
+import { checkShapes, type PretrainedSource } from "../models/weights";
 import { Chat } from "../prompts/chat";
+import { shapeOfConfig } from "./config";
 import { openSafetensors } from "./safetensors";
 
 export const WEIGHTS_FILE = "model.safetensors";
@@ -24,7 +27,9 @@ export const COMPANION_FILES = [
   "tokenizer.json",
 ];
 
-const SAMPLES = { count: 256, bytes: 4096 };
+const [EMBEDDINGS, HEAD] = ["model.embed_tokens.weight", "lm_head.weight"];
+/** Old checkpoints store what follows from the config. */
+const DERIVED_TENSOR = /\.rotary_emb\.inv_freq$/;
 
 /** The names of the files that hold a folder's weights. They may not all be there. */
 export function weightFiles(folder: string): string[] {
@@ -37,10 +42,12 @@ export function weightFiles(folder: string): string[] {
 export class ModelFolder implements PretrainedSource {
   readonly config: Record<string, unknown>;
   private loadedChat?: Chat;
+  private knownShape?: ModelShape;
 
   constructor(readonly folder: string) {
     const path = this.path("config.json");
-    this.config = withoutVersion(readMapping(path), path);
+    const config = readMapping(path);
+    this.config = "cot_icl_lab" in config ? withoutVersion(config, path) : config;
   }
 
   path(name: string): string {
@@ -49,52 +56,58 @@ export class ModelFolder implements PretrainedSource {
 
   /** The settings that this lab saved the folder with, if it did. */
   savedSettings(): Settings | undefined {
-    return this.config.cot_icl_lab as Settings | undefined;
+    return savedSettingsIn(this.folder);
   }
 
-  /** The model that config.json describes. */
+  /** The model that transformers would make of the folder. */
   shape(): ModelShape {
-    const settings = this.modelSettings();
+    if (this.knownShape) return this.knownShape;
+    let shape: ModelShape;
     try {
-      return checkedShape(settings);
+      shape = shapeOfConfig(this.config);
     } catch (error) {
       throw new LabError(`${this.path("config.json")}: ${messageOf(error)}`);
     }
-  }
-
-  modelSettings(): Settings {
-    const { config } = this;
-    const refuse = (name: string, allowed: string): LabError =>
-      new LabError(
-        `${this.path("config.json")}: ${name} is ${quote(config[name])}; it must be ${allowed}.`,
+    if (existsSync(this.path("adapter_config.json")))
+      throw new LabError(
+        `${this.folder} has a PEFT adapter, which would be left out. Merge it into the weights first.`,
       );
-    if (!BUILT_IN.model_type.some((name) => name === config.model_type))
-      throw refuse("model_type", BUILT_IN.model_type.join(" or "));
-    if ((config.hidden_act ?? "silu") !== "silu") throw refuse("hidden_act", "silu");
-    if (config.use_sliding_window) throw refuse("use_sliding_window", "false");
-    if (config.quantization_config) throw refuse("quantization_config", "left out");
-
-    // transformers 5 moved rope_theta and rope_scaling into rope_parameters.
-    const {
-      rope_theta = config.rope_theta ?? 10_000,
-      type,
-      rope_type = type,
-      ...scaling
-    } = Object(config.rope_parameters ?? config.rope_scaling);
-    const given = SHAPE_SETTINGS.filter((name) => config[name] != null);
-    return {
-      tie_word_embeddings: false,
-      ...Object.fromEntries(given.map((name) => [name, config[name]])),
-      model_type: config.model_type as string,
-      rope_theta,
-      // Dynamic scaling starts only past max_position_embeddings, where prompts are refused.
-      rope_scaling: rope_type && rope_type !== "dynamic" ? { rope_type, ...scaling } : null,
-    };
+    return (this.knownShape = {
+      ...shape,
+      tie_word_embeddings: shape.tie_word_embeddings && !this.hasOwnHead(),
+    });
   }
 
-  weights(): FloatArrays {
-    const shards = weightFiles(this.folder).map((name) => openSafetensors(this.needed(name)));
-    return Object.assign({}, ...shards);
+  /** Whatever the config says, transformers keeps a stored head that differs from the embeddings. */
+  private hasOwnHead(): boolean {
+    if (!weightFiles(this.folder).every((name) => existsSync(this.path(name)))) return false;
+    const { [EMBEDDINGS]: table, [HEAD]: head } = this.tensors();
+    return Boolean(table && head) && !isDeepStrictEqual(table.values, head.values);
+  }
+
+  private tensors(): Record<string, StoredArray> {
+    return Object.assign(
+      {},
+      ...weightFiles(this.folder).map((name) => openSafetensors(this.needed(name))),
+    );
+  }
+
+  /** The stored tensors, which have to be just those that the model has. */
+  weights({ parameters }: Architecture): Record<string, StoredArray> {
+    const tensors = this.tensors();
+    const isTied = EMBEDDINGS in parameters && !(HEAD in parameters);
+    if (isTied && HEAD in tensors) {
+      tensors[EMBEDDINGS] ??= tensors[HEAD];
+      delete tensors[HEAD];
+    }
+    checkShapes(tensors, parameters);
+    const unused = Object.keys(tensors).find(
+      (name) => !(name in parameters) && !DERIVED_TENSOR.test(name),
+    );
+    if (unused === undefined) return tensors;
+    throw new LabError(
+      `${this.folder} holds the tensor ${unused}, for which its config.json has no place.`,
+    );
   }
 
   chat(): Chat {
@@ -102,27 +115,25 @@ export class ModelFolder implements PretrainedSource {
     const [tokenizer, config] = ["tokenizer.json", "tokenizer_config.json"].map((name) =>
       JSON.parse(readFileSync(this.needed(name), "utf8")),
     );
+    // Older folders keep the tokens that a template prints in a file of their own.
+    const markers = this.path("special_tokens_map.json");
+    if (existsSync(markers) && !config.added_tokens_decoder)
+      Object.assign(config, readMapping(markers));
     const own = this.path("chat_template.jinja");
-    const template = existsSync(own) ? readFileSync(own, "utf8") : config.chat_template;
+    // A config may list several templates by name.
+    const listed = listOf(config.chat_template).find(
+      (each) => (each?.name ?? "default") === "default",
+    );
+    const template = existsSync(own) ? readFileSync(own, "utf8") : (listed?.template ?? listed);
     if (typeof template !== "string")
       throw new LabError(`${this.folder} has no chat template. Words need an instruct model.`);
     return (this.loadedChat = new Chat(tokenizer, config, template));
   }
 
-  /** Tells one model from another by samples of its files, which may be many gigabytes. */
-  fingerprint(): string {
-    const hash = createHash("sha256");
+  /** The files that decide what the model computes. */
+  files(): string[] {
     const names = ["config.json", ...COMPANION_FILES, ...weightFiles(this.folder)];
-    for (const path of names.map((name) => this.path(name)).filter(existsSync)) {
-      const file = openSync(path, "r");
-      const { size } = fstatSync(file);
-      const sample = Buffer.alloc(SAMPLES.bytes);
-      const stride = Math.max(SAMPLES.bytes, Math.ceil(size / SAMPLES.count));
-      for (let at = 0; at < size; at += stride)
-        hash.update(sample.subarray(0, readSync(file, sample, 0, SAMPLES.bytes, at)));
-      closeSync(file);
-    }
-    return hash.digest("hex").slice(0, 16);
+    return names.map((name) => this.path(name)).filter(existsSync);
   }
 
   private needed(name: string): string {

@@ -62,12 +62,22 @@ export function jupyterEnvironment(): NodeJS.ProcessEnv {
   };
 }
 
-/** Runs a Python module to its end and returns its output. A failure carries its standard error. */
-export async function runJupyter(name: string, args: string[], env = {}): Promise<string> {
+/** Runs a Python module to its end. A failure carries its standard error. */
+export async function runJupyter(
+  name: string,
+  args: string[],
+  { env, cwd, input }: { env?: object; cwd?: string; input?: string } = {},
+): Promise<void> {
   const [program, all] = pythonModule(name, args);
   try {
-    const options = { env: { ...jupyterEnvironment(), ...env }, maxBuffer: Infinity };
-    return (await promisify(execFile)(program, all, options)).stdout;
+    const running = promisify(execFile)(program, all, {
+      env: { ...jupyterEnvironment(), ...env },
+      cwd,
+      maxBuffer: Infinity,
+    });
+    // If Python stops reading, its own failure says why.
+    running.child.stdin!.on("error", () => {}).end(input);
+    await running;
   } catch (error) {
     const { stderr, message } = error as Error & { stderr?: string };
     throw new LabError(stderr?.trim() || message);

@@ -1,7 +1,7 @@
 /** `cot-icl notebooks`: executes notebooks through nbconvert, checks or saves them, and exports them. */
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import pLimit from "p-limit";
 import writeFileAtomic from "write-file-atomic";
@@ -10,6 +10,7 @@ import { notebooksIn, projectFolder, projectNotebooks, runJupyter } from "./envi
 import {
   cellName,
   cleaned,
+  END_OF_NOTEBOOK,
   joined,
   notebookText,
   readNotebook,
@@ -33,7 +34,7 @@ const AT_A_TIME = 2;
 const EXECUTE = [
   "--to=notebook",
   "--execute",
-  "--stdout",
+  "--stdin",
   "--ExecutePreprocessor.kernel_name=tslab",
   "--ExecutePreprocessor.startup_timeout=300",
   // On a busy machine the default of 4 s would drop the end of a long output without failing.
@@ -47,12 +48,12 @@ function explainFailure(log: string, notebook: Notebook): string {
   const [, source, output] =
     /executing the following cell:\n-{18}\n(.*?)\n-{18}\n(.*)/s.exec(text) ?? [];
   const index = notebook.cells.findIndex((cell) => joined(cell.source) === source);
-  if (index < 0) return text.slice(text.lastIndexOf("\n") + 1);
+  if (index < 0 && source !== END_OF_NOTEBOOK) return text.slice(text.lastIndexOf("\n") + 1);
   const errors = output
     .split("----- stderr -----\n")
     .at(-1)!
     .replace(/^-{18}$/m, "");
-  return `${cellName(notebook, index)} failed:\n${errors.trim()}`;
+  return `${index < 0 ? "Work that was not awaited" : cellName(notebook, index)} failed:\n${errors.trim()}`;
 }
 
 async function execute(file: string, saved: Notebook): Promise<Notebook> {
@@ -63,11 +64,26 @@ async function execute(file: string, saved: Notebook): Promise<Notebook> {
     `--KernelManager.ip=${join(sockets, "socket")}`,
   ];
   try {
-    // Colours would make the outputs depend on the terminal.
-    const fresh = await runJupyter("nbconvert", [...EXECUTE, ...transport, file], {
-      FORCE_COLOR: undefined,
-    });
-    return cleaned(JSON.parse(fresh) as Notebook);
+    const last = {
+      cell_type: "code",
+      source: END_OF_NOTEBOOK,
+      metadata: {},
+      outputs: [],
+      execution_count: null,
+    };
+    // To a file: the kernel would leave a shared pipe non-blocking, and a large output then fails now and again.
+    await runJupyter(
+      "nbconvert",
+      [...EXECUTE, ...transport, `--output-dir=${sockets}`, "--output=fresh"],
+      {
+        cwd: dirname(file),
+        input: notebookText({ ...saved, cells: [...saved.cells, last] }),
+        // Colours would make the outputs depend on the terminal.
+        env: { FORCE_COLOR: undefined },
+      },
+    );
+    const fresh = readNotebook(join(sockets, "fresh.ipynb"));
+    return cleaned({ ...fresh, cells: fresh.cells.slice(0, -1) });
   } catch (error) {
     throw new LabError(explainFailure(messageOf(error), saved));
   } finally {

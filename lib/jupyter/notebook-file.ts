@@ -25,6 +25,9 @@ export interface Notebook {
   metadata: { kernelspec?: object; language_info?: object; title?: string };
 }
 
+/** The source of a cell that is run after a notebook's last, and is never saved. */
+export const END_OF_NOTEBOOK = "// The end of the notebook";
+
 /** Marks a cell whose output varies by machine. */
 const LIVE_TAG = "live";
 
@@ -80,11 +83,14 @@ export function cleaned(notebook: Notebook): Notebook {
   return { ...notebook, cells, metadata: { kernelspec, language_info } };
 }
 
+/** A PNG's bytes may vary by machine; the output after it has the same figure as SVG. */
 function contents({ outputs = [] }: NotebookCell): object[] {
   return outputs.map(({ name, text = "", data = {} }) => ({
     name,
     text: joined(text),
-    data: Object.fromEntries(Object.entries(data).map(([type, value]) => [type, joined(value)])),
+    data: Object.fromEntries(
+      Object.entries(data).map(([type, value]) => [type, type === "image/png" || joined(value)]),
+    ),
   }));
 }
 

@@ -15,36 +15,39 @@ import { copyFigureScripts, runJupyter } from "./environment";
 import { notebookText, titleOf, type Notebook } from "./notebook-file";
 
 const INDEX = "index.html";
-const KATEX_FILES = ["katex.min.css", "katex.min.js", "contrib/auto-render.min.js", "fonts"];
+const KATEX_FILES = ["katex.min.css", "fonts"];
+const MATHS = [
+  ["$$", "$$", true],
+  ["\\[", "\\]", true],
+  ["$", "$", false],
+  ["\\(", "\\)", false],
+];
 
-/** JupyterLab's look, with KaTeX from assets/ in place of the scripts that it takes from CDNs. */
+/** JupyterLab's look, without the scripts that it takes from CDNs, and fit for a narrow screen. */
 const TEMPLATE = String.raw`{% extends "lab/index.html.j2" %}
 {% block html_head_js %}{% endblock %}
 {% block html_head_js_mermaidjs %}{% endblock %}
-{% block html_head_js_mathjax %}
-<link rel="stylesheet" href="assets/katex/katex.min.css">
-<script src="assets/katex/katex.min.js"></script>
-<script src="assets/katex/contrib/auto-render.min.js"></script>
-<script>
-addEventListener("DOMContentLoaded", () => {
-  const delimiters = [["$$", "$$", true], ["\\[", "\\]", true], ["$", "$", false], ["\\(", "\\)", false]]
-    .map(([left, right, display]) => ({ left, right, display }));
-  for (const prose of document.querySelectorAll(".jp-RenderedMarkdown")) {
-    renderMathInElement(prose, { delimiters, throwOnError: false });
-  }
-});
-</script>
-{% endblock %}
+{% block html_head_js_mathjax %}<link rel="stylesheet" href="assets/katex/katex.min.css">{% endblock %}
 {% block html_head_css %}
 <link rel="icon" href="data:,">
 <style>
 main { max-width: 1080px; margin: auto; }
-nav { font: 14px var(--jp-content-font-family); padding: 8px 12px; }
+nav { display: flex; flex-wrap: wrap; gap: 4px 24px; font: 14px var(--jp-content-font-family); padding: 12px; }
 nav a { color: var(--jp-content-link-color); }
-.jp-InputPrompt, .jp-OutputPrompt { display: none !important; }
+.jp-InputPrompt, .jp-OutputPrompt, .jp-Collapser { display: none !important; }
+.jp-InputArea, .jp-OutputArea-child, .jp-InputArea-editor, .jp-OutputArea-output, .jp-RenderedMarkdown { display: block !important; }
+.jp-RenderedHTMLCommon, .jp-RenderedImage, .jp-InputArea-editor, .highlight { overflow-x: auto !important; }
+.jp-RenderedHTMLCommon { padding-right: 0 !important; }
+.jp-RenderedHTMLCommon table { table-layout: auto !important; }
+.jp-RenderedMarkdown td { max-width: none !important; }
+.jp-RenderedImage img { max-width: max(100%, 640px) !important; }
+@media (max-width: 600px) {
+  body.jp-Notebook { padding: 8px !important; }
+  .jp-RenderedMarkdown td { padding: 6px 4px !important; overflow-wrap: anywhere; }
+  .jp-RenderedMarkdown td:first-child { min-width: 8.5em; }
+}
 </style>
 {% endblock %}
-{% block body_header %}{{ super() }}<nav><a href="${INDEX}">All notebooks</a></nav>{% endblock %}
 `;
 
 export function pageName(file: string): string {
@@ -54,11 +57,35 @@ export function pageName(file: string): string {
 /** Links to notebooks lead to their pages; other relative links still reach the files they meant. */
 function relinked(html: string, pathToSource: string): string {
   const relativeLink = /(<a [^>]*?href=")(?![a-z][\w+.-]*:|[/#])([^"#]+)/gi;
-  return html.replace(relativeLink, (whole, opening: string, target: string) => {
-    if (target === INDEX) return whole;
+  return html.replace(relativeLink, (_, opening: string, target: string) => {
     if (target.endsWith(".ipynb")) return opening + pageName(target);
     return `${opening}${encodeURI(pathToSource)}/${target}`;
   });
+}
+
+/** Typesets the maths now, so that the page needs no script for it, and adds the way to the other pages. */
+function finished(html: string, neighbours: { label: string; page: string }[]): string {
+  const { JSDOM, VirtualConsole } = require("jsdom") as typeof import("jsdom");
+  // jsdom would complain of CSS that it does not know.
+  const page = new JSDOM(html, {
+    runScripts: "outside-only",
+    virtualConsole: new VirtualConsole(),
+  });
+  const { window } = page;
+  for (const script of ["katex.min.js", "contrib/auto-render.min.js"])
+    window.eval(readFileSync(join(dirname(require.resolve("katex")), script), "utf8"));
+  const delimiters = MATHS.map(([left, right, display]) => ({ left, right, display }));
+  for (const prose of window.document.querySelectorAll(".jp-RenderedMarkdown"))
+    window.renderMathInElement(prose, { delimiters, throwOnError: false });
+  const links = neighbours.map(
+    ({ label, page }) =>
+      `<a href="${escapeHtml(encodeURIComponent(page))}">${escapeHtml(label)}</a>`,
+  );
+  for (const place of ["afterbegin", "beforeend"] as const)
+    window.document
+      .querySelector("main")!
+      .insertAdjacentHTML(place, `<nav>${links.join("")}</nav>`);
+  return page.serialize();
 }
 
 function copyAssets(site: string): void {
@@ -110,9 +137,25 @@ export async function writeSite(site: string, notebooks: Map<string, Notebook>):
     await runJupyter("nbconvert", ["--to=html", `--template-file=${template}`, ...copies]);
 
     mkdirSync(site, { recursive: true });
-    for (const file of notebooks.keys()) {
-      const html = readFileSync(join(draft, pageName(file)), "utf8");
-      writeFileSync(join(site, pageName(file)), relinked(html, relative(site, dirname(file))));
+    const files = [...notebooks.keys()].sort();
+    const linkTo = (
+      file: string | undefined,
+      label: (title: string) => string,
+    ): { label: string; page: string }[] =>
+      file
+        ? [{ label: label(titleOf(notebooks.get(file)!) ?? basename(file)), page: pageName(file) }]
+        : [];
+    for (const [i, file] of files.entries()) {
+      const html = relinked(
+        readFileSync(join(draft, pageName(file)), "utf8"),
+        relative(site, dirname(file)),
+      );
+      const neighbours = [
+        { label: "All notebooks", page: INDEX },
+        ...linkTo(files[i - 1], (title) => `← ${title}`),
+        ...linkTo(files[i + 1], (title) => `${title} →`),
+      ];
+      writeFileSync(join(site, pageName(file)), finished(html, neighbours));
     }
   } finally {
     rmSync(draft, { recursive: true, force: true });

@@ -4,6 +4,7 @@ import { sum } from "simple-statistics";
 import { listOf, mapValues, range } from "../base/collections";
 import { LabError, quote } from "../base/errors";
 import type { InputSpec } from "../engine/graph";
+import { Keeper } from "../engine/keeper";
 import { freeBytes, gibibytes } from "../engine/memory";
 import { CompiledProgram, toDevice, type Feed, type Program } from "../engine/program";
 import type { Tensors } from "../engine/recorder";
@@ -38,8 +39,8 @@ export interface PassOptions {
   keep?: string[];
   /** For each row, the places whose logits are wanted. Default: all. */
   wanted?: number[][];
-  /** The position of each row's first token. Before it lies what `remember` supplies. */
-  starts?: number[];
+  /** The position of the rows' first tokens. Before it lies what `remember` supplies. */
+  start?: number;
   remember?: Hooks["remember"];
 }
 
@@ -52,6 +53,15 @@ export class Inspector {
   /** Every activation's name, in the order of the forward pass. */
   names(): string[] {
     return Object.keys(this.sizes());
+  }
+
+  /** An activation's name in each layer. */
+  inEveryLayer(activation: string): string[] {
+    const names = range(this.model.shape.num_hidden_layers).map(
+      (layer) => `blocks.${layer}.${activation}`,
+    );
+    checkNames(names, this.names());
+    return names;
   }
 
   /** The logits, [batch, position, vocabulary], and the chosen activations. */
@@ -97,21 +107,25 @@ export class Inspector {
     inputs: Tensors,
     { hooks = {}, keep = [], remember = NO_CACHE.remember }: PassOptions,
   ): Tensors {
-    const kept: Tensors = {};
+    const kept = new Keeper();
     const all = { ...hooks };
-    for (const name of keep) all[name] = (x) => (kept[name] = hooks[name]?.(x) ?? x);
-    const logits = this.model.architecture.forward(inputs, inputs as unknown as Tokens, {
-      remember,
-      activation: Object.keys(all).length > 0 ? calling(all, inputs.ids.shape) : undefined,
-      // Frees each block's intermediate values as it ends.
-      block: (_, run, x) => tf.tidy(() => ({ x: run(x), kept })).x,
+    for (const name of keep) {
+      all[name] = (x) => {
+        const result = hooks[name]?.(x) ?? x;
+        // Anything else is refused as soon as this returns.
+        if (result instanceof tf.Tensor) kept.add(name, result);
+        return result;
+      };
+    }
+    return kept.during(() => {
+      const logits = this.model.architecture.forward(inputs, inputs as unknown as Tokens, {
+        remember,
+        activation: Object.keys(all).length > 0 ? calling(all, inputs.ids.shape) : undefined,
+        // Frees each block's intermediate values as it ends.
+        block: (_, run, x) => tf.tidy(() => run(x)),
+      });
+      kept.add(LOGITS, tf.reshape(tf.transpose(logits), [...inputs.wanted.shape, -1]));
     });
-    const shape = [...inputs.wanted.shape, -1];
-    // A hook may return a tensor of the user's own, which the cache must not share.
-    return {
-      [LOGITS]: tf.reshape(tf.transpose(logits), shape),
-      ...mapValues(kept, (x) => x.clone()),
-    };
   }
 
   private compiledPass(rows: number[][], keep: string[]): Tensors {
@@ -170,11 +184,10 @@ export class Inspector {
   }
 }
 
-function evenFeed(rows: number[][], { wanted, starts }: PassOptions = {}): Feed {
+function evenFeed(rows: number[][], { wanted, start = 0 }: PassOptions = {}): Feed {
   const places = range(rows[0].length);
   const feed = tokenFeed(rows, wanted ?? rows.map(() => places), (length) => length);
   const { values } = feed.positions;
-  if (starts)
-    values.forEach((place, i) => (values[i] = place + starts[Math.floor(i / places.length)]));
+  for (let i = 0; i < values.length; i++) values[i] += start;
   return feed;
 }

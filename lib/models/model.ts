@@ -1,23 +1,21 @@
-import * as tf from "@tensorflow/tfjs-core";
+import type * as tf from "@tensorflow/tfjs-core";
 import { mapValues } from "../base/collections";
 import { LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
 import { shapeIn, type ModelShape } from "../config/model-shape";
-import { device } from "../engine/backend";
+import { backend, device } from "../engine/backend";
 import { pause } from "../engine/pause";
 import {
   CompiledProgram,
   EagerProgram,
-  lazyArray,
-  toHost,
+  lazyTensor,
   type FloatArrays,
   type Functions,
+  type Inputs,
   type Program,
+  type StoredArray,
 } from "../engine/program";
-import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
-import { Random } from "../generators/random";
-import type { Chat } from "../prompts/chat";
 import { parameterCount, type Architecture } from "./architecture";
 import {
   COARSE,
@@ -28,30 +26,29 @@ import {
   SNUG,
   type Labelled,
 } from "./batches";
-import { architectureOf } from "./families";
-import { inferenceFunctions, type Shapes } from "./functions";
+import { architectureOf, verifyFamily } from "./families";
+import { inferenceFunctions } from "./functions";
 import { Inspector, type CacheOptions } from "./inspector";
+import { checkShapes, initialWeights, type PretrainedSource } from "./weights";
 
 /** Below this many parameters, padding costs less than compiling kernels for ever new widths. */
 const SMALL_MODEL = 2e7;
 
-/** The files of a pretrained model. */
-export interface PretrainedSource {
-  folder: string;
-  config: Record<string, unknown>;
-  shape(): ModelShape;
-  weights(): FloatArrays;
-  chat(): Chat;
-}
-
 export interface ModelOptions {
   source?: PretrainedSource;
+  /** In place of the one that the settings name, as for LoRA. */
+  architecture?: Architecture;
+  /** What `initialize` loads, in place of the pretrained or the seed's weights. */
+  startingWeights?(): Inputs;
+  /** Throws if the tasks of the settings are not what the weights were trained on. */
+  checkWorld?(): void;
   /** They are compiled with the model's own, and so can change its weights. */
   functions?(architecture: Architecture): Functions;
 }
 
 /** A model with its weights on the device. Call `dispose` when done with it. */
 export class Model {
+  readonly args: Args;
   /** The model settings, such as `hidden_size`: a pretrained model's own, or else those of `args`. */
   readonly shape: ModelShape;
   readonly source?: PretrainedSource;
@@ -63,16 +60,20 @@ export class Model {
   private readonly isSmall: boolean;
 
   constructor(
-    readonly args: Args,
-    { source, functions: more }: ModelOptions = {},
+    args: Args,
+    private readonly options: ModelOptions = {},
   ) {
+    const { source, functions: more } = options;
+    this.args = args = args.pinned();
     if (args.pretrained_model !== null && !source)
       throw new LabError(
         "The settings name a pretrained_model; loadPretrained(settings) makes it.",
       );
+    backend();
+    verifyFamily(args);
     this.source = source;
     this.shape = source?.shape() ?? shapeIn(args);
-    this.architecture = architectureOf(args, this.shape);
+    this.architecture = options.architecture ?? architectureOf(args, this.shape);
     const functions = { ...inferenceFunctions(this.architecture), ...more?.(this.architecture) };
     this.program = args.compile ? new CompiledProgram(functions) : new EagerProgram(functions);
     this.passTokens = passTokens(args, device());
@@ -105,6 +106,11 @@ export class Model {
     return this.inspector.names();
   }
 
+  /** Call it before scoring the model on its settings' tasks. */
+  checkWorld(): void {
+    this.options.checkWorld?.();
+  }
+
   checkTokens(ids: number[], what = "A prompt"): void {
     const { vocab_size: size, max_position_embeddings: context } = this.shape;
     if (!Array.isArray(ids) || ids.length === 0)
@@ -118,19 +124,23 @@ export class Model {
       throw new LabError(`${what} has ${ids.length} tokens; the model reads at most ${context}.`);
   }
 
-  setWeights(weights: FloatArrays): this {
+  setWeights(weights: Inputs): this {
     checkShapes(weights, this.architecture.parameters);
     this.program.run("setWeights", [weights]);
     return this;
   }
 
+  /** The weights, each copied to the host only while it is read. */
+  lazyWeights(): Record<string, StoredArray> {
+    return mapValues(this.architecture.parameters, ({ shape }, name) =>
+      lazyTensor(shape, () => this.deviceWeights()[name]),
+    );
+  }
+
   /** The pretrained weights, or else the seed's. */
   initialize(): this {
-    const { args, source, shape } = this;
     return this.setWeights(
-      source && args.pretrained_weights
-        ? source.weights()
-        : randomWeights(this.architecture, args.seed, shape.initializer_range),
+      this.options.startingWeights?.() ?? initialWeights(this.args, this.shape, this.source),
     );
   }
 
@@ -166,33 +176,4 @@ export class Model {
     this.inspector.dispose();
     this.program.dispose();
   }
-}
-
-export function checkShapes(arrays: Shapes, expected: Shapes): void {
-  for (const [name, { shape }] of Object.entries(expected)) {
-    if (String(arrays[name]?.shape) === String(shape)) continue;
-    const found = name in arrays ? `has shape [${arrays[name].shape}]` : "is missing";
-    throw new LabError(`The tensor ${name} ${found}; the model needs [${shape}].`);
-  }
-}
-
-/** Takes its seed from `random` now, and gives the same values at each call. */
-export function randomNormal(shape: number[], deviation: number, random: Random): () => tf.Tensor {
-  const seed: [number, number] = [random.below(2 ** 31), random.below(2 ** 31)];
-  return () => tf.mul(raw.seededNormal(shape, seed), deviation);
-}
-
-function randomWeights({ parameters }: Architecture, seed: number, deviation: number): FloatArrays {
-  const random = new Random("weights", seed);
-  return mapValues(parameters, ({ shape, init }) => {
-    // Seeded for every parameter, so that each has a fixed place in the stream.
-    const normal = randomNormal(shape, deviation, random);
-    const constant = (): tf.Tensor => tf.fill(shape, Number(init === "ones"), "float32");
-    return lazyArray(shape, () => {
-      const tensor = tf.tidy(init === "normal" ? normal : constant);
-      const { values } = toHost(tensor);
-      tensor.dispose();
-      return values;
-    });
-  });
 }

@@ -8,10 +8,16 @@ import type { ChatMessage } from "./word-dataset";
 /** Llama 3's template prints today's date unless it is given one, and a prompt must not change. */
 const FIXED_DATE = { date_string: "26 Jul 2024" };
 
-const PROBE: ChatMessage[] = [
-  { role: "user", content: "Question" },
-  { role: "assistant", content: "Reply" },
-];
+/** Stands for a reply that is still to be written. */
+const ANY_REPLY: ChatMessage = { role: "assistant", content: "Zyx reply" };
+const PROBE: ChatMessage[] = [{ role: "user", content: "Zyx question" }, ANY_REPLY];
+/** A token that spans the start of a reply takes at most this many characters from before it. */
+const LONGEST_LEAD = 64;
+
+function sharedLength(a: number[], b: number[]): number {
+  const at = a.findIndex((id, i) => id !== b[i]);
+  return at < 0 ? a.length : at;
+}
 
 export class Chat {
   /** The token that ends the assistant's turn. */
@@ -36,10 +42,16 @@ export class Chat {
     this.endOfTurn = end;
   }
 
-  /** A conversation that ends with a question is left open for the assistant's reply. */
+  /**
+   * A conversation that ends with a question stops where its reply would begin in training. A template's
+   * own generation prompt may go on with text that finished replies lack.
+   */
   render(messages: ChatMessage[]): string {
-    const add_generation_prompt = messages[messages.length - 1].role !== "assistant";
-    return this.template.render({ ...this.variables, messages, add_generation_prompt });
+    if (messages[messages.length - 1].role !== "assistant")
+      return this.pieces([...messages, ANY_REPLY])
+        .slice(0, -1)
+        .join("");
+    return this.template.render({ ...this.variables, messages, add_generation_prompt: false });
   }
 
   /** The template has put in any token that opens a text. */
@@ -47,9 +59,22 @@ export class Chat {
     return this.tokenizer.encode(text, { add_special_tokens: false }).ids;
   }
 
-  /** The tokens that `text` gets when it follows `before`. */
-  encodeAfter(before: string, text: string): number[] {
-    return this.encode(before + text).slice(this.encode(before).length);
+  /** The end of a rendered question that the tokenizer joins to the start of this reply. It is usually empty. */
+  leadOf(reply: string): string {
+    const before = this.render(PROBE.slice(0, -1));
+    const whole = this.encode(before + reply);
+    for (let cut = before.length; cut >= Math.max(0, before.length - LONGEST_LEAD); cut--) {
+      const ids = this.encode(before.slice(0, cut));
+      if (sharedLength(ids, whole) === ids.length) return before.slice(cut);
+    }
+    throw new LabError("The tokenizer leaves no boundary between a question and its reply.");
+  }
+
+  /** A reply's tokens, from the one that holds its first character. With `rest`, only those that `rest` leaves as they are. */
+  encodeReply(reply: string, rest = ""): number[] {
+    const before = this.render(PROBE.slice(0, -1));
+    const [ids, whole] = [reply, reply + rest].map((text) => this.encode(before + text));
+    return ids.slice(sharedLength(this.encode(before), whole), sharedLength(ids, whole));
   }
 
   decode(ids: number[]): string {
@@ -62,12 +87,16 @@ export class Chat {
     const pieces = this.pieces(messages);
     const input_ids = this.encode(pieces.join(""));
     const labels = input_ids.map(() => IGNORED_LABEL);
-    let at = 0;
+    const marker = this.decode([this.endOfTurn]);
+    let end = 0;
     pieces.slice(0, -1).forEach((piece, i) => {
-      // The tokenizer gives no offsets, so each reply is found by counting the tokens before it.
-      at += this.encodeAfter(pieces[i - 1] ?? "", piece).length;
-      const end = input_ids.indexOf(this.endOfTurn, at);
-      for (let token = at; token <= end; token++) labels[token] = input_ids[token];
+      // The tokenizer gives no offsets. No token spans the marker that ended the last reply, so the text from
+      // there to this reply has the whole text's tokens, up to one that takes in the reply's first character.
+      const between = this.encode(i === 0 ? piece : piece.slice(piece.indexOf(marker)));
+      const start = end + sharedLength(between, input_ids.slice(end, end + between.length));
+      end = input_ids.indexOf(this.endOfTurn, start);
+      if (end < 0) throw new LabError(`The chat template ends a reply without ${marker}.`);
+      for (let token = start; token <= end; token++) labels[token] = input_ids[token];
     });
     return { input_ids, labels };
   }

@@ -1,6 +1,6 @@
 import { Args } from "../config/args";
 import type { Settings } from "../config/schema";
-import { Structures, type Split } from "../generators/structure";
+import { Structures, type Split, type Unseen } from "../generators/structure";
 import { Mixture } from "../recipes/mixture";
 
 /** Prompts made on demand. Each is a pure function of the settings, the split and its index. */
@@ -10,9 +10,9 @@ export abstract class Dataset<Item> {
   readonly structures: Structures;
   readonly mixture: Mixture;
 
-  constructor(settings: Args | Settings, split: Split = "train") {
-    this.args = new Args(settings);
-    this.structures = new Structures(this.args, split);
+  constructor(settings: Args | Settings, split: Split = "train", unseen?: Unseen) {
+    this.args = new Args(settings).pinned();
+    this.structures = new Structures(this.args, split, unseen);
     this.mixture = new Mixture(this.structures);
     this.length = this.structures.length;
   }

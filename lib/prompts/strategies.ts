@@ -1,5 +1,5 @@
 import type { Args } from "../config/args";
-import { findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
+import { registerPlugin, type PluginOptions } from "../config/plugins";
 import type { SpecialTokens } from "../config/tokens";
 import type { Example } from "../generators/examples";
 import type { Random } from "../generators/random";
@@ -50,7 +50,7 @@ function marked(
   };
 }
 
-const STRATEGIES: Record<string, PromptStrategy> = {
+export const PROMPT_STRATEGIES: Record<string, PromptStrategy> = {
   standard: (example) => plain(example, false),
   cot: (example) => plain(example, true),
   standard_special_token: (example, { tokens }) => marked(example, false, tokens),
@@ -68,8 +68,4 @@ export function registerPromptStrategy(
   options?: PluginOptions & { special_tokens?: boolean },
 ): void {
   registerPlugin("prompt_strategy", name, strategy, options);
-}
-
-export function promptStrategy(name: string): PromptStrategy {
-  return findPlugin("prompt_strategy", name, STRATEGIES);
 }

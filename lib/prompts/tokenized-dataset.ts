@@ -1,13 +1,17 @@
-import { LabError, quote } from "../base/errors";
+import { z } from "zod";
+import { check, LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
+import { whole } from "../config/fields";
+import { verified } from "../config/plugins";
 import type { Settings } from "../config/schema";
-import { specialTokens, type SpecialTokens } from "../config/tokens";
+import { ordinaryCount, specialTokens, type SpecialTokens } from "../config/tokens";
 import { drawTask, type Example, type Task } from "../generators/examples";
-import type { Split } from "../generators/structure";
+import { trialStreams } from "../generators/random";
+import type { Split, Unseen } from "../generators/structure";
 import { World } from "../generators/world";
 import { Dataset } from "./dataset";
 import { joinExamples, type Item } from "./item";
-import { promptStrategy, type FramedExample, type PromptStrategy } from "./strategies";
+import { PROMPT_STRATEGIES, type FramedExample, type PromptStrategy } from "./strategies";
 
 export interface Truth {
   examples: Example[];
@@ -29,8 +33,8 @@ export class TokenizedDataset extends Dataset<Item> {
   private readonly strategy: PromptStrategy;
   private readonly isStrategyOurs: boolean;
 
-  constructor(settings: Args | Settings, split: Split = "train") {
-    super(settings, split);
+  constructor(settings: Args | Settings, split: Split = "train", unseen?: Unseen) {
+    super(settings, split, unseen);
     if (this.args.task !== "tokens") {
       throw new LabError(
         `task is ${quote(this.args.task)}; this works on "tokens" only. WordDataset gives the words.`,
@@ -38,8 +42,11 @@ export class TokenizedDataset extends Dataset<Item> {
     }
     this.world = new World(this.args);
     this.tokens = specialTokens(this.args.vocab_size);
-    this.strategy = promptStrategy(this.args.prompt_strategy);
-    this.isStrategyOurs = !this.args.plugins().some(({ kind }) => kind === "prompt_strategy");
+    const own = this.args.plugin("prompt_strategy");
+    this.isStrategyOurs = !own;
+    this.strategy = own
+      ? verified<PromptStrategy>(own, (call) => this.tryStrategy(call))
+      : PROMPT_STRATEGIES[this.args.prompt_strategy];
   }
 
   get(index: number): Item {
@@ -50,9 +57,9 @@ export class TokenizedDataset extends Dataset<Item> {
     return drawTask(this.world, this.structures, index);
   }
 
-  prompt(index: number): Prompt {
+  /** Frames the task at `index`, or an edit of it, with the coins of that index. */
+  prompt(index: number, task = this.task(index)): Prompt {
     const { args, tokens } = this;
-    const task = this.task(index);
     const coins = this.mixture.coins(index, task.examples.length);
     const random = this.structures.stream("framing", index);
     const framed = task.examples.map((example, i) =>
@@ -70,6 +77,40 @@ export class TokenizedDataset extends Dataset<Item> {
       processors: processors.map((processor) => this.world.weights(processor)),
       cot_example_prob: this.mixture.probability(index),
     };
+  }
+
+  /** The query's true chain at `index`, had `node` held `token`. Inputs are nodes 0..N-1, and chain tokens follow. */
+  counterfactual(index: number, node: number, token: number): number[] {
+    const { examples, adj_list, processors } = this.task(index);
+    const { input_tokens: inputs, chain_tokens: chain } = examples[examples.length - 1];
+    check(
+      z.object({
+        node: whole(0, inputs.length + chain.length - 1),
+        token: whole(0, ordinaryCount(this.args) - 1),
+      }),
+      { node, token },
+    );
+    const nodes = [...inputs, ...chain];
+    nodes[node] = token;
+    return this.world.rule.chain(
+      nodes.slice(0, inputs.length),
+      adj_list,
+      processors,
+      nodes.slice(inputs.length, node + 1),
+    );
+  }
+
+  private tryStrategy(strategy: PromptStrategy): FramedExample[] {
+    const { args, tokens } = this;
+    const { examples } = this.task(0);
+    return trialStreams().map((random, i) =>
+      strategy(structuredClone(examples[i % examples.length]), {
+        coin: i % 2 === 0,
+        tokens,
+        random,
+        args,
+      }),
+    );
   }
 
   private checkFraming(example: FramedExample): void {

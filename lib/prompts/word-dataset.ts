@@ -1,6 +1,6 @@
 import { Args } from "../config/args";
 import type { Settings } from "../config/schema";
-import type { Split } from "../generators/structure";
+import type { Split, Unseen } from "../generators/structure";
 import { checkWordGrowth, drawWordTask, type WordExample } from "../generators/words";
 import { Dataset } from "./dataset";
 import type { ItemFacts } from "./item";
@@ -50,9 +50,9 @@ export function readReply(text: string): { steps: string[]; answer: string | nul
 
 /** The word task. It has the DAGs and the coins of the token task with the same settings. */
 export class WordDataset extends Dataset<ChatItem> {
-  constructor(settings: Args | Settings = {}, split: Split = "train") {
+  constructor(settings: Args | Settings = {}, split: Split = "train", unseen?: Unseen) {
     // An Args is complete already; only bare settings take the word task's defaults.
-    super(settings instanceof Args ? settings : { ...settings, task: "words" }, split);
+    super(settings instanceof Args ? settings : { ...settings, task: "words" }, split, unseen);
     checkWordGrowth(this.args);
   }
 

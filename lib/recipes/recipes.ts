@@ -1,5 +1,12 @@
+import { spread } from "../base/collections";
 import { LabError, quote } from "../base/errors";
-import { findPlugin, registerPlugin, type PluginOptions } from "../config/plugins";
+import {
+  checkPluginName,
+  registeredPlugin,
+  registerPlugin,
+  verified,
+  type PluginOptions,
+} from "../config/plugins";
 import type { RecipeInfo } from "../config/schema";
 
 /** The CoT probability of the prompt at `progress` = index / n_prompts, before the shuffle. */
@@ -16,8 +23,15 @@ export function registerRecipe(name: string, recipe: Recipe, options?: PluginOpt
 }
 
 /** The probability of each of `count` prompts, in the recipe's own order. */
-export function recipeSchedule(info: RecipeInfo, count: number): (index: number) => number {
-  const recipe = findPlugin("recipe", info.type, RECIPES);
+export function recipeSchedule(
+  info: RecipeInfo,
+  count: number,
+  own = registeredPlugin("recipe", info.type),
+): (index: number) => number {
+  checkPluginName("recipe", info.type);
+  const recipe = own
+    ? verified<Recipe>(own, (call) => spread(count, 64).map((index) => call(index / count, info)))
+    : RECIPES[info.type];
   return (index) => {
     const probability = recipe(index / count, info);
     if (probability >= 0 && probability <= 1) return probability;

@@ -1,10 +1,10 @@
 /** A checkpoint is a model folder plus all that a resumed run needs to go on exactly as it would have. */
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LabError, messageOf } from "../base/errors";
 import { toJson, versioned, withoutVersion } from "../base/stored";
 import { removeFolder, writeFolder } from "../files/atomic";
-import { saveModel } from "../huggingface/load-save";
+import { checkpointSteps } from "../files/origin";
 import { WEIGHTS_FILE } from "../huggingface/model-folder";
 import { openSafetensors, writeSafetensors } from "../huggingface/safetensors";
 import type { Progress } from "../training/loop";
@@ -17,11 +17,7 @@ export class Checkpoints {
   constructor(private readonly folder: string) {}
 
   steps(): number[] {
-    const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
-    return names
-      .filter((name) => /^\d+$/.test(name))
-      .map(Number)
-      .sort((a, b) => a - b);
+    return checkpointSteps(this.folder);
   }
 
   path(step: number): string {
@@ -31,7 +27,7 @@ export class Checkpoints {
   save(trainer: Trainer, progress: Progress): void {
     if (existsSync(this.path(progress.step))) return;
     writeFolder(this.path(progress.step), (draft) => {
-      saveModel(trainer.model, draft);
+      trainer.saveModel(draft);
       writeSafetensors(join(draft, OPTIMIZER_FILE), trainer.optimizerState());
       writeFileSync(join(draft, PROGRESS_FILE), toJson(versioned(progress)));
     });
@@ -40,18 +36,19 @@ export class Checkpoints {
       for (const step of this.steps().slice(0, -keep)) removeFolder(this.path(step));
   }
 
-  /** Puts the newest checkpoint into the trainer, if there is one. */
-  restore(trainer: Trainer): Progress | undefined {
-    const [newest, previous] = this.steps().reverse();
-    if (newest === undefined) return undefined;
-    const path = this.path(newest);
+  progress(step: number): Progress {
+    const path = join(this.path(step), PROGRESS_FILE);
+    return withoutVersion(JSON.parse(readFileSync(path, "utf8")), PROGRESS_FILE);
+  }
+
+  /** Puts a checkpoint into the trainer: by default the newest, if there is one. */
+  restore(trainer: Trainer, step = this.steps().at(-1)): Progress | undefined {
+    if (step === undefined) return undefined;
+    const previous = this.steps().findLast((each) => each < step);
+    const path = this.path(step);
     try {
-      trainer.model.setWeights(openSafetensors(join(path, WEIGHTS_FILE)));
-      trainer.setOptimizerState(openSafetensors(join(path, OPTIMIZER_FILE)));
-      return withoutVersion(
-        JSON.parse(readFileSync(join(path, PROGRESS_FILE), "utf8")),
-        PROGRESS_FILE,
-      );
+      trainer.restore(openSafetensors(join(path, WEIGHTS_FILE)), openSafetensors(join(path, OPTIMIZER_FILE)));
+      return this.progress(step);
     } catch (error) {
       throw new LabError(
         `The checkpoint ${path} cannot be read: ${messageOf(error)}\nDelete that folder and run again to go on from step ${previous ?? 0}.`,

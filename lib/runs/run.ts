@@ -1,39 +1,74 @@
 import { accessSync, appendFileSync, constants, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { LabError } from "../base/errors";
+import type { Probe } from "../base/probe";
 import { toJson, versioned, withoutVersion } from "../base/stored";
 import { Args } from "../config/args";
+import { idleSettings, withoutUnheeded } from "../config/idle";
+import { currentPlugins } from "../config/plugins";
+import type { Settings } from "../config/schema";
 import { writeFolder, writeWhole, writing } from "../files/atomic";
 import { LOCK_FILE } from "../files/lock";
+import { modelFolderIn, savedSettingsIn } from "../files/origin";
 import { readMapping } from "../files/read-mapping";
-import { loadModel, saveModel } from "../huggingface/load-save";
+import { loadModel } from "../huggingface/load-save";
 import { ModelFolder } from "../huggingface/model-folder";
+import { refuseReferenceRun } from "../huggingface/world-check";
 import type { Model } from "../models/model";
 import type { Metrics, RunStorage } from "../training/loop";
+import type { Trainer } from "../training/trainer";
 import { Checkpoints } from "./checkpoints";
 import { differences, identityOf, type Identity } from "./identity";
 
-const IDENTITY_FILE = "identity.json";
+export const IDENTITY_FILE = "identity.json";
+const PROBE_FILE = "probe.json";
+
+function readStored<T extends object>(path: string): T | undefined {
+  return existsSync(path) ? (withoutVersion(readMapping(path), path) as T) : undefined;
+}
+
+export function storedIdentity(folder: string): Identity | undefined {
+  return readStored(join(folder, IDENTITY_FILE));
+}
+
+/** What the library computed when this folder's work began. Format 1 has none. */
+export function storedProbe(folder: string): Probe | undefined {
+  return readStored(join(folder, PROBE_FILE));
+}
+
+export function storeProbe(folder: string, probe: Probe): void {
+  writeWhole(join(folder, PROBE_FILE), `${toJson(versioned(probe))}\n`);
+}
 
 /** A run folder: the settings, the metrics, the checkpoints and the final model. */
 export class Run implements RunStorage {
+  readonly args: Args;
   readonly checkpoints: Checkpoints;
 
   constructor(
     readonly folder: string,
-    readonly args: Args,
+    args: Args,
   ) {
+    this.args = args.pinned();
     this.checkpoints = new Checkpoints(this.path("checkpoints"));
   }
 
   /** The run that a folder holds, with the settings that it was trained on. */
   static open(folder: string): Run {
+    refuseReferenceRun(folder);
     const path = join(folder, "args.json");
     if (!existsSync(path))
       throw new LabError(`${folder} is not a run folder: it has no args.json.`);
-    const run = new Run(folder, new Args(readMapping(path)));
+    const argsOf = (settings: Settings): Args => new Args(settings, currentPlugins());
+    const whole = argsOf(withoutUnheeded(readMapping(path)));
+    // A model remembers which settings were given, so that `with` derives the others as it did at first.
+    const model = modelFolderIn(folder);
+    const given = model && savedSettingsIn(model);
+    const ignored = [...idleSettings(whole), "pretrained_model", "init_from"];
+    const isSame = given && differences({ ...argsOf(given) }, { ...whole }, ignored).length === 0;
+    const run = new Run(folder, isSame ? argsOf(given) : whole);
     // Its models are whole, so the folder that it started from may be gone.
-    run.checkOwnership({ pretrained_model: undefined });
+    run.checkOwnership(ignored);
     return run;
   }
 
@@ -64,7 +99,7 @@ export class Run implements RunStorage {
 
   /** The model at a checkpoint; by default the final one or, in an unfinished run, the newest. */
   model(step?: number): Model {
-    return loadModel(this.modelFolder(step));
+    return loadModel(this.modelFolder(step), {}, this.args.pins());
   }
 
   /** The folder with a fine-tuned model's shape and tokenizer. */
@@ -73,7 +108,7 @@ export class Run implements RunStorage {
     return this.args.pretrained_model === null ? undefined : new ModelFolder(folder);
   }
 
-  private modelFolder(step?: number): string {
+  modelFolder(step?: number): string {
     if (step === undefined && this.isFinished()) return this.path("final_model");
     const steps = this.checkpoints.steps();
     const chosen = step ?? steps[steps.length - 1];
@@ -84,17 +119,13 @@ export class Run implements RunStorage {
   }
 
   /** Refuses a folder that holds anything but this run. */
-  checkOwnership(ignored: Identity = {}): void {
+  checkOwnership(ignored = idleSettings(this.args)): void {
     const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
     if (names.includes(IDENTITY_FILE)) {
-      const path = this.path(IDENTITY_FILE);
-      const found = differences(
-        { ...withoutVersion(readMapping(path), path), ...ignored },
-        { ...identityOf(this.args), ...ignored },
-      );
+      const found = differences(storedIdentity(this.folder)!, identityOf(this.args), ignored);
       if (found.length > 0)
         throw new LabError(`${this.folder} holds a different run: ${found.join("; ")}.`);
-    } else if (names.some((name) => name !== LOCK_FILE && !name.startsWith(IDENTITY_FILE))) {
+    } else if (names.some((name) => ![LOCK_FILE, IDENTITY_FILE, PROBE_FILE].some((own) => name.startsWith(own)))) {
       throw new LabError(`${this.folder} holds files but no run. Choose a new or empty folder.`);
     }
   }
@@ -111,10 +142,10 @@ export class Run implements RunStorage {
     writing(path, () => appendFileSync(path, metricsLine(metrics)));
   }
 
-  finish(model: Model, metrics: Metrics[]): void {
+  finish(trainer: Trainer, metrics: Metrics[]): void {
     // Appended lines may not have reached the disk; a finished run's must have.
     writeWhole(this.path("metrics.jsonl"), metrics.map(metricsLine).join(""));
-    writeFolder(this.path("final_model"), (draft) => saveModel(model, draft));
+    writeFolder(this.path("final_model"), (draft) => trainer.saveModel(draft));
   }
 }
 

@@ -1,16 +1,18 @@
 /** A task card: a named grid of settings and seeds, and the runs that it stands for. */
 import { z } from "zod";
+import { checkAnalysis, type AnalysisRequest } from "../analysis/catalog";
 import { combinations, listOf } from "../base/collections";
-import { check, LabError, messageOf, quote, unknownChoice } from "../base/errors";
+import { check, checkNesting, LabError, messageOf, quote, unknownChoice } from "../base/errors";
 import type { Cell, Row } from "../base/rows";
 import { toJson } from "../base/stored";
 import { Args } from "../config/args";
-import { asNumber, choice, text, wholeOrList } from "../config/fields";
+import { asNumber, choice, text, wholeOrList, type Named } from "../config/fields";
 import type { Settings } from "../config/schema";
 import { planEvaluation, type EvaluationOptions } from "../evaluation/plan";
+import type { Filter } from "../tables/rows";
 
 const MOST_RUNS = 10_000;
-const DEFAULT_SCALE = "laptop";
+export const DEFAULT_SCALE = "laptop";
 const KINDS = ["training", "coverage", "untuned", "attention"] as const;
 
 export interface CardBody {
@@ -21,8 +23,8 @@ export interface CardBody {
   /** Named sets of settings that change together, crossed with the grid. The column is `arm`. */
   arms?: Record<string, Settings>;
   seeds?: number[];
-  /** What to measure on each final model. The column is `evaluation`. */
-  evaluations?: Record<string, EvaluationOptions>;
+  /** What to measure on each final model: evaluations, or analyses. The column is `evaluation`. */
+  evaluations?: Record<string, EvaluationOptions | AnalysisRequest | { analysis: string }>;
 }
 
 export interface Card extends CardBody {
@@ -32,9 +34,9 @@ export interface Card extends CardBody {
    * All but "training" train nothing. "coverage" measures each dataset's TokenCoverage, "untuned"
    * evaluates `pretrained_model` as it is, and "attention" reads its attention on a worked sum.
    */
-  kind?: Job["kind"];
+  kind?: Named<Job["kind"]>;
   /** Recording also copies to data/ the final models of the runs with these labels. */
-  ships_model_of?: Row;
+  ships_model_of?: Filter;
   /** Variants by name. A scale's `settings` add to the card's; its other parts replace the card's. */
   scales?: Record<string, CardBody>;
 }
@@ -47,9 +49,11 @@ export interface CardChoice extends CardBody {
 export interface Job {
   /** The columns that tell this run from the card's others. */
   labels: Row;
+  /** If the card has scales. */
+  scale?: string;
   args: Args;
   kind: (typeof KINDS)[number];
-  evaluations: Record<string, EvaluationOptions>;
+  evaluations: Record<string, EvaluationOptions | AnalysisRequest>;
 }
 
 const mapping = <T extends z.ZodType>(value: T): z.ZodRecord<z.ZodString, T> =>
@@ -74,39 +78,94 @@ const cardSchema = z.strictObject(
 );
 
 export function expandCard(given: Card, { scale, ...changes }: CardChoice = {}): Job[] {
+  checkNesting([given, changes], "The card");
   const card = check(cardSchema, given) as Card & { kind: Job["kind"] };
-  const layers = [card, scaleOf(card, scale), check(z.strictObject(body), changes) as CardBody];
-  const { grid, arms, seeds, evaluations }: CardBody = Object.assign(
+  const layers = [
+    card,
+    scaleOf(card, scale),
+    check(z.strictObject(body), changes, "option") as CardBody,
+  ];
+  const {
+    grid,
+    arms,
+    seeds,
+    evaluations,
+  }: Omit<CardBody, "evaluations"> & Partial<Pick<Job, "evaluations">> = Object.assign(
     {},
     ...layers.map(definedParts),
   );
   const settings: Settings = Object.assign({}, ...layers.map((layer) => layer.settings));
   if (card.kind === "untuned" && Object.keys(evaluations ?? {}).length === 0)
     throw new LabError(`${card.name} is of kind "untuned", which needs evaluations.`);
-  if (seeds && (settings.seed !== undefined || grid?.seed))
+  if (evaluations && "training" in evaluations)
+    throw new LabError(
+      'An evaluation cannot be named "training", which is the name of the curves.',
+    );
+  checkNothingOverruled(changes.settings ?? {}, { grid, arms });
+  const armsSet = (path: string): boolean =>
+    Object.values(arms ?? {}).some((arm) => holds(arm, path));
+  if (seeds && (settings.seed !== undefined || grid?.seed || armsSet("seed")))
     throw new LabError("The card has both seeds and seed; keep one.");
-  // Otherwise the grid would silently overrule what the caller asked for.
-  const overruled = Object.keys(changes.settings ?? {}).find((name) =>
-    [grid, ...Object.values(arms ?? {})].some((part) => name in (part ?? {})),
-  );
-  if (overruled)
-    throw new LabError(`The card varies ${overruled}; change it in grid or arms, not in settings.`);
 
-  const axes: Record<string, unknown[]> = { ...(arms && { arm: Object.keys(arms) }), ...grid };
-  axes.seed ??= listOf(seeds ?? new Args({ seed: settings.seed }).seed);
+  const axes: Record<string, unknown[]> = {
+    ...(arms && { arm: Object.keys(arms) }),
+    ...grid,
+    ...(seeds && { seed: listOf(seeds) }),
+  };
   checkAxes(axes);
+  const chosen = scale ?? (card.scales?.[DEFAULT_SCALE] && DEFAULT_SCALE);
   return combinations(axes).map(({ arm, ...point }) => {
-    const labels = { ...(arms && { arm: arm as string }), ...labelsOf(point) };
+    const labels: Row = { ...(arms && { arm: arm as string }), ...labelsOf(point) };
     try {
       const args = new Args(
-        Object.entries(point).reduce(withValue, { ...settings, ...arms?.[arm as string] }),
+        Object.entries(point).reduce(withSetting, { ...settings, ...arms?.[arm as string] }),
       );
-      for (const options of Object.values(evaluations ?? {})) planEvaluation(args, options);
-      return { labels, args, kind: card.kind, evaluations: evaluations ?? {} };
+      for (const options of Object.values(evaluations ?? {}))
+        if ("analysis" in options) checkAnalysis(options);
+        else planEvaluation(args, options);
+      // The seed comes last, which marks where the card's own columns end.
+      delete labels.seed;
+      return {
+        labels: { ...labels, seed: args.seed },
+        scale: chosen,
+        args,
+        kind: card.kind,
+        evaluations: evaluations ?? {},
+      };
     } catch (error) {
       throw new LabError(`In ${card.name} at ${describe(labels)}: ${messageOf(error)}`);
     }
   });
+}
+
+/** Whether these settings give a value for a dotted path. */
+function holds(settings: Settings, path: string): boolean {
+  return (
+    path.split(".").reduce<unknown>((inner, name) => Object(inner)[name], settings) !== undefined
+  );
+}
+
+/** The grid overrules the arms, and both overrule the caller's settings. Neither may do so in silence. */
+function checkNothingOverruled(asked: Settings, { grid = {}, arms = {} }: CardBody): void {
+  const paths = Object.keys(grid);
+  const overruled = [...paths, ...Object.values(arms).flatMap(Object.keys)].find((path) =>
+    holds(asked, path),
+  );
+  if (overruled)
+    throw new LabError(`The card varies ${overruled}; change it in grid or arms, not in settings.`);
+  for (const path of paths) {
+    const arm = Object.keys(arms).find((name) => holds(arms[name], path));
+    if (arm)
+      throw new LabError(`The arm ${quote(arm)} sets ${path}, and so does the grid; keep one.`);
+    const inner = paths.find((other) => other.startsWith(`${path}.`));
+    if (
+      inner &&
+      grid[path].some(
+        (value) => holds({ [path]: value }, inner) || paths.indexOf(inner) < paths.indexOf(path),
+      )
+    )
+      throw new LabError(`The grid sets ${inner}, and then again within ${path}; keep one.`);
+  }
 }
 
 export function describe(labels: Row): string {
@@ -139,21 +198,21 @@ function checkAxes(axes: Record<string, unknown[]>): void {
   }
   for (const [name, values] of Object.entries(axes)) {
     // A repeated seed would count twice in every interval.
-    if (new Set(values.map(cellOf)).size < values.length)
+    if (new Set(values.map(labelOf)).size < values.length)
       throw new LabError(`${name} is ${quote(values)}; its values must differ.`);
   }
 }
 
-function withValue(settings: Settings, [path, value]: [string, unknown]): Settings {
+function withSetting(settings: Settings, [path, value]: [string, unknown]): Settings {
   const [name, ...inner] = path.split(".");
   const current = (settings as Record<string, Settings>)[name];
   return {
     ...settings,
-    [name]: inner.length > 0 ? withValue(current ?? {}, [inner.join("."), value]) : value,
+    [name]: inner.length > 0 ? withSetting(current ?? {}, [inner.join("."), value]) : value,
   };
 }
 
-function cellOf(value: unknown): Cell {
+function labelOf(value: unknown): Cell {
   return typeof value === "object" && value !== null ? toJson(value) : (asNumber(value) as Cell);
 }
 
@@ -163,5 +222,5 @@ function labelsOf(point: Record<string, unknown>): Row {
   const ending = (path: string): string => path.slice(path.lastIndexOf(".") + 1);
   const column = (path: string): string =>
     paths.filter((other) => ending(other) === ending(path)).length > 1 ? path : ending(path);
-  return Object.fromEntries(paths.map((path) => [column(path), cellOf(point[path])]));
+  return Object.fromEntries(paths.map((path) => [column(path), labelOf(point[path])]));
 }

@@ -8,9 +8,11 @@ import { planEvaluation, type EvaluationOptions } from "../evaluation/plan";
 import { evaluateOnServer } from "../evaluation/server/evaluate";
 import type { ServerOptions } from "../evaluation/server/options";
 import { fetchFor, sourceOf } from "../huggingface/hub";
-import { loadPretrained } from "../huggingface/load-save";
+import { ModelFolder } from "../huggingface/model-folder";
+import { checkStillComputed } from "../huggingface/world-check";
 import { Model } from "../models/model";
 import { Run } from "../runs/run";
+import { loadPretrained } from "../training/load-pretrained";
 import { measureOnce } from "./measure";
 
 /** Settings stand for their `pretrained_model`, untuned. */
@@ -31,10 +33,15 @@ export async function evaluateTarget(
   const using = async (model: Model): Promise<Row[]> =>
     evaluateRows(model, options, hooks).finally(() => model.dispose());
 
+  if (server !== undefined && hooks.hooks)
+    throw new LabError("hooks need the model at hand; a server cannot run them.");
   if (target instanceof Run) {
     const { args } = target;
     const isFinal = checkpoint === undefined && target.isFinished();
-    if (isFinal && server === undefined && !hooks.onPrediction && target.isWritable())
+    checkStillComputed(new ModelFolder(target.modelFolder(checkpoint)), args);
+    planEvaluation(args, options);
+    const isPlain = server === undefined && !hooks.onPrediction && !hooks.hooks;
+    if (isFinal && isPlain && target.isWritable())
       return (await measureOnce(target, [options], hooks))[0];
     const step = checkpoint ?? target.checkpoints.steps().pop();
     const source = target.source(checkpoint);
@@ -46,10 +53,13 @@ export async function evaluateTarget(
   }
   if (checkpoint !== undefined)
     throw new LabError("checkpoint is given, but only a run has checkpoints.");
-  if (target instanceof Model)
-    return server !== undefined
-      ? evaluateOnServer(target, server, options, hooks)
-      : evaluateRows(target, options, hooks);
+  if (target instanceof Model) {
+    if (server === undefined) return evaluateRows(target, options, hooks);
+    target.checkWorld();
+    return evaluateOnServer(target, server, options, hooks);
+  }
+  if (target === undefined)
+    throw new LabError("There is nothing to evaluate: the run is undefined.");
 
   const args = new Args(target);
   // Bad options are refused before anything is downloaded.

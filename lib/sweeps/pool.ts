@@ -1,14 +1,15 @@
 /** Runs jobs in worker processes, one for each core or GPU. */
-import { fork, spawnSync, type ChildProcess } from "node:child_process";
+import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { range } from "../base/collections";
 import { device } from "../engine/backend";
 import { THREADS } from "../engine/environment";
+import { offeredGpus } from "../engine/gpus";
 import { hostBytes } from "../engine/memory";
 import type { Job } from "./card";
-import { packJob } from "./job";
 import { jobBytes } from "./job-costs";
-import type { WorkerMessage } from "./worker";
+import { packJob } from "./packed-job";
+import type { JobOutcome, WorkerMessage } from "./worker";
 
 /** A run gets one core however many are free, so that its bytes do not depend on what else runs. */
 export const WORKER_ENVIRONMENT = { COT_ICL_THREADS: "1" };
@@ -18,21 +19,16 @@ export interface PoolOptions {
   workers?: number;
   signal?: AbortSignal;
   onProgress?(job: Job, fraction: number): void;
-  onDone?(job: Job, error?: string): void;
+  onDone?(job: Job, outcome: JobOutcome): void;
 }
 
-function visibleGpus(): string[] {
-  const { stdout } = spawnSync("nvidia-smi", ["--query-gpu=uuid", "--format=csv,noheader"], {
-    encoding: "utf8",
-  });
-  if (!stdout || device().type !== "GPU") return [];
-  return (process.env.CUDA_VISIBLE_DEVICES ?? stdout).trim().split(/[,\n]/);
-}
+/** Even with its work cut short by a kill, a run goes on from its last checkpoint. */
+const GRACE_MS = 1500;
 
 /** What to add to each worker's environment. */
 export function workerSlots(jobs: Job[], workers?: number): Record<string, string>[] {
-  const gpus = visibleGpus();
-  const largest = Math.max(...jobs.map((job) => jobBytes(job, "CPU")));
+  const gpus = device().type === "GPU" ? offeredGpus() : [];
+  const largest = Math.max(...jobs.map((job) => (gpus.length > 0 ? 0 : jobBytes(job, "CPU"))));
   const fitting = Math.max(1, Math.floor(hostBytes() / largest));
   const count = Math.min(jobs.length, workers ?? Math.min(gpus.length || THREADS, fitting));
   return range(count).map((i) => ({
@@ -48,14 +44,18 @@ export async function runJobs(jobs: Job[], options: PoolOptions): Promise<void> 
   const work = async (slot: Record<string, string>): Promise<void> => {
     let worker: ChildProcess | undefined;
     const release = (): void => void (worker?.connected && worker.disconnect());
-    signal?.addEventListener("abort", release);
+    const stop = (): void => {
+      release();
+      setTimeout(() => worker?.kill("SIGKILL"), GRACE_MS).unref();
+    };
+    signal?.addEventListener("abort", stop);
     while (queue.length > 0 && !signal?.aborted) {
       const job = queue.shift()!;
       if (!worker?.connected) worker = startWorker(slot);
-      const error = await assign(worker, job, options);
-      if (!signal?.aborted) options.onDone?.(job, error);
+      const outcome = await assign(worker, job, options);
+      if (!signal?.aborted) options.onDone?.(job, outcome);
     }
-    signal?.removeEventListener("abort", release);
+    signal?.removeEventListener("abort", stop);
     release();
     if (worker && worker.exitCode === null && worker.signalCode === null)
       await once(worker, "exit");
@@ -74,21 +74,16 @@ function startWorker(slot: Record<string, string>): ChildProcess {
   });
 }
 
-/** Resolves to the job's error, if it has one. */
-function assign(
-  worker: ChildProcess,
-  job: Job,
-  { onProgress }: PoolOptions,
-): Promise<string | undefined> {
+function assign(worker: ChildProcess, job: Job, { onProgress }: PoolOptions): Promise<JobOutcome> {
   return new Promise((resolve) => {
-    const end = (error?: string): void => {
+    const end = (outcome: JobOutcome): void => {
       worker.off("message", onMessage).off("exit", onExit);
-      resolve(error);
+      resolve(outcome);
     };
     const onMessage = (message: WorkerMessage): void =>
-      "done" in message ? end(message.error) : onProgress?.(job, message.progress);
+      "progress" in message ? onProgress?.(job, message.progress) : end(message);
     const onExit = (code: number | null, killer: string | null): void =>
-      end(`Its process ended with ${killer ?? `code ${code}`}.`);
+      end({ error: `Its process ended with ${killer ?? `code ${code}`}.` });
     // A failed send means a dead worker, which onExit reports.
     worker
       .on("message", onMessage)

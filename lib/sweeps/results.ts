@@ -4,25 +4,27 @@
  */
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { mapValues } from "../base/collections";
 import { LabError, messageOf } from "../base/errors";
-import type { Row } from "../base/rows";
+import type { Probe } from "../base/probe";
+import type { Row, SweepRow } from "../base/rows";
 import { toJson, versioned, withoutVersion } from "../base/stored";
 import type { Args } from "../config/args";
-import type { EvaluationOptions } from "../evaluation/plan";
 import { writeWhole } from "../files/atomic";
 import { hashOf } from "../files/hash";
-import { runKey, storedFolder } from "../runs/identity";
+import { DATA_FOLDER } from "../files/shipped";
+import { runKey } from "../runs/identity";
 import type { Job } from "./card";
 
-/** The results that ship with the lab. */
-export const DATA_FOLDER = join(__dirname, "..", "..", "data");
-
 /** A part of a result: the training curve, an analysis, or one evaluation of the final model. */
-export type Measure = "training" | "coverage" | "sparsity" | "attention" | EvaluationOptions;
+export type Measure =
+  "training" | "coverage" | "sparsity" | "attention" | Job["evaluations"][string];
 
 export interface Result {
   provenance: Row;
-  parts: Record<string, { measure: Measure; rows: Row[] }>;
+  /** Of the run. Format 1 has no probes. */
+  probe?: Probe;
+  parts: Record<string, { measure: Measure; probe?: Probe; rows: Row[] }>;
 }
 
 /** What a job asks for, by the name that its rows get in the `evaluation` column. */
@@ -42,12 +44,8 @@ export function partKey(measure: Measure): string {
 }
 
 /** A job that trains nothing has its folder named apart from the run of the same settings. */
-function suffix({ kind }: Job): string {
+export function suffixOf({ kind }: Pick<Job, "kind">): string {
   return kind === "training" ? "" : `-${kind}`;
-}
-
-export function jobFolder(job: Job): string {
-  return storedFolder(job.args) + suffix(job);
 }
 
 export function resultPathIn(folder: string): string {
@@ -55,7 +53,7 @@ export function resultPathIn(folder: string): string {
 }
 
 export function recordedResultPath(job: Job): string {
-  return join(DATA_FOLDER, "results", `${runKey(job.args)}${suffix(job)}.jsonl`);
+  return join(DATA_FOLDER, "results", `${runKey(job.args)}${suffixOf(job)}.jsonl`);
 }
 
 export function readResult(path: string): Result {
@@ -65,45 +63,52 @@ export function readResult(path: string): Result {
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line));
-    const { provenance, measures } = withoutVersion(header, "It") as {
-      provenance: Row;
+    const { provenance, measures, probe, probes } = withoutVersion(header, "It") as Omit<
+      Result,
+      "parts"
+    > & {
       measures: Record<string, Measure>;
+      probes?: Record<string, Probe>;
     };
-    const parts: Result["parts"] = Object.fromEntries(
-      Object.entries(measures).map(([key, measure]) => [key, { measure, rows: [] }]),
-    );
+    const parts: Result["parts"] = mapValues(measures, (measure, key) => ({
+      measure,
+      probe: probes?.[key],
+      rows: [],
+    }));
     for (const { part, ...row } of lines) parts[part].rows.push(row);
-    return { provenance, parts };
+    return { provenance, probe, parts };
   } catch (error) {
     throw new LabError(`${path} cannot be read: ${messageOf(error)}`);
   }
 }
 
-export function writeResult(path: string, args: Args, { provenance, parts }: Result): void {
+export function writeResult(path: string, args: Args, { provenance, probe, parts }: Result): void {
   const entries = Object.entries(parts);
-  const measures = Object.fromEntries(entries.map(([key, { measure }]) => [key, measure]));
   const header = versioned({
     settings: { ...args.given(), output_base_dir: undefined },
     provenance,
-    measures,
+    measures: mapValues(parts, ({ measure }) => measure),
+    probe,
+    probes: mapValues(parts, (part) => part.probe),
   });
   const rows = entries.flatMap(([part, { rows }]) =>
-    rows.map((row) => JSON.stringify({ part, ...row }, rounded)),
+    rows.map((row) => JSON.stringify({ part, ...row }, shortened)),
   );
   writeWhole(path, `${[toJson(header), ...rows].join("\n")}\n`);
 }
 
-function rounded(_: string, value: unknown): unknown {
+function shortened(_: string, value: unknown): unknown {
   return typeof value === "number" && !Number.isInteger(value)
     ? Number(value.toPrecision(6))
     : value;
 }
 
-/** The job's tidy rows, if the result has all of its parts. */
-export function tidyRows(job: Job, { parts }: Result): Row[] | undefined {
-  const measures = measuresOf(job);
-  if (!measures.every(([, measure]) => partKey(measure) in parts)) return undefined;
-  return measures.flatMap(([evaluation, measure]) =>
+export function hasEveryPart(job: Job, { parts }: Result): boolean {
+  return measuresOf(job).every(([, measure]) => partKey(measure) in parts);
+}
+
+export function tidyRows(job: Job, { parts }: Result): SweepRow[] {
+  return measuresOf(job).flatMap(([evaluation, measure]) =>
     parts[partKey(measure)].rows.map((row) => {
       // What the card varies keeps its column, when an evaluation or the schedule has another value.
       const prefix = typeof measure !== "string" ? "eval_" : measure === "training" ? "step_" : "";
@@ -111,7 +116,12 @@ export function tidyRows(job: Job, { parts }: Result): Row[] | undefined {
         name in job.labels ? prefix + name : name,
         value,
       ]);
-      return { ...job.labels, evaluation, ...Object.fromEntries(own) };
+      return {
+        ...job.labels,
+        evaluation,
+        ...Object.fromEntries(own),
+        ...(job.scale && { card_scale: job.scale }),
+      } as SweepRow;
     }),
   );
 }

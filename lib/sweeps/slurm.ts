@@ -8,7 +8,7 @@ import { writeWhole } from "../files/atomic";
 import { hashOf } from "../files/hash";
 import { readMapping } from "../files/read-mapping";
 import type { Job } from "./card";
-import { packJob, unpackJob, type PackedJob } from "./job";
+import { packJob, unpackJob, type PackedJob } from "./packed-job";
 import { WORKER_ENVIRONMENT } from "./pool";
 
 const JOBS_FILE = "jobs.json";

@@ -1,60 +1,68 @@
 /** Gets every run of a card: from the recorded results, from the run store, or by running it. */
-import { cpSync, existsSync } from "node:fs";
-import { join } from "node:path";
 import { LabError } from "../base/errors";
-import type { Row } from "../base/rows";
+import type { SweepRow } from "../base/rows";
+import { device } from "../engine/backend";
 import { fetchFor } from "../huggingface/hub";
-import { loadModel } from "../huggingface/load-save";
-import type { Model } from "../models/model";
-import { runKey, storedFolder } from "../runs/identity";
-import { Run } from "../runs/run";
-import { matching } from "../tables/statistics";
+import { checkFits } from "../training/costs";
 import { describe, type Job } from "./card";
-import { jobFlops } from "./job-costs";
-import { runJobs, type PoolOptions } from "./pool";
-import {
-  DATA_FOLDER,
-  jobFolder,
-  measuresOf,
-  partKey,
-  readResult,
-  recordedResultPath,
-  resultPathIn,
-  tidyRows,
-  writeResult,
-} from "./results";
-import { trainRun, type TrainOptions } from "./train-run";
+import { jobFlops, jobSeconds, totalSeconds } from "./job-costs";
+import { lookUpAll, type Finding } from "./lookup";
+import { runJobs, workerSlots, type PoolOptions } from "./pool";
+import { readResult, resultPathIn, tidyRows } from "./results";
+import { checkTrainable } from "./train-run";
+import type { JobOutcome } from "./worker";
 
 export interface SweepOptions extends Pick<PoolOptions, "workers" | "signal"> {
   /** Ignores the recorded results. What the run store holds is still used. */
   retrain?: boolean;
+  /** Called with what is known of each run, and then with the time that the rest will take. It may throw. */
+  onFindings?(findings: Finding[]): void;
+  onPlan?(runs: number, seconds: number): void;
   onProgress?(fraction: number, finished: number, total: number): void;
+  onFailure?(failure: string): void;
 }
 
 export interface SweepOutcome {
   /** A failed run has one row, with its `error`. */
-  rows: Row[];
+  rows: SweepRow[];
   failures: string[];
+  /** Each job's place in the store. */
+  folders: string[];
 }
 
-export function recordedRows(job: Job): Row[] | undefined {
-  return tidyRows(job, readResult(recordedResultPath(job)));
-}
-
-export function storedRows(job: Job): Row[] | undefined {
-  return tidyRows(job, readResult(resultPathIn(jobFolder(job))));
-}
-
-export function knownRows(job: Job, retrain = false): Row[] | undefined {
-  return (retrain ? undefined : recordedRows(job)) ?? storedRows(job);
+/** Refuses the whole sweep if one of its runs cannot be done here. */
+async function checkJobs(jobs: Job[], signal?: AbortSignal): Promise<void> {
+  const where = { type: device().type, lanes: 1 };
+  for (const { args, kind, labels } of jobs.filter(({ kind }) => kind !== "coverage")) {
+    try {
+      if (kind === "training") await checkTrainable(args, where, signal);
+      else
+        await fetchFor(args, { signal, weights: false }).then(() =>
+          checkFits(args, "reading", where),
+        );
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw error instanceof LabError
+        ? new LabError(`At ${describe(labels)}: ${error.message}`)
+        : error;
+    }
+  }
 }
 
 export async function sweepJobs(
   jobs: Job[],
-  { retrain, onProgress, ...pool }: SweepOptions = {},
+  { retrain, onFindings, onPlan, onProgress, onFailure, ...pool }: SweepOptions = {},
 ): Promise<SweepOutcome> {
-  const found = new Map(jobs.map((job) => [job, knownRows(job, retrain)]));
-  const pending = jobs.filter((job) => !found.get(job));
+  const findings = await lookUpAll(jobs, retrain, pool.signal);
+  onFindings?.(findings);
+  const found = new Map(jobs.map((job, i) => [job, findings[i]]));
+  const pending = jobs.filter((job) => !found.get(job)!.rows);
+  await checkJobs(pending, pool.signal);
+  if (pending.length > 0)
+    onPlan?.(
+      pending.length,
+      totalSeconds(pending.map(jobSeconds), workerSlots(pending, pool.workers).length),
+    );
   for (const { args } of pending) await fetchFor(args, { signal: pool.signal });
   const cost = new Map(pending.map((job) => [job, jobFlops(job)]));
   // Longest first, so that no core is left with a long run at the end.
@@ -69,46 +77,23 @@ export async function sweepJobs(
     const done = [...fractions].reduce((sum, [each, share]) => sum + share * cost.get(each)!, 0);
     onProgress?.(done / whole, finished, pending.length);
   };
-  const onDone = (job: Job, error?: string): void => {
+  const onDone = (job: Job, outcome: JobOutcome): void => {
     finished++;
-    found.set(job, error === undefined ? storedRows(job) : [{ ...job.labels, error }]);
-    if (error !== undefined) failures.push(`${describe(job.labels)}: ${error}`);
+    if ("error" in outcome) {
+      found.get(job)!.rows = [{ ...job.labels, ...outcome } as unknown as SweepRow];
+      failures.push(`${describe(job.labels)}: ${outcome.error}`);
+      onFailure?.(failures[failures.length - 1]);
+    } else {
+      Object.assign(found.get(job)!, outcome, {
+        rows: tidyRows(job, readResult(resultPathIn(outcome.folder))),
+      });
+    }
     report(job, 1);
   };
   await runJobs(pending, { ...pool, onProgress: report, onDone });
-  return { rows: jobs.flatMap((job) => found.get(job)!), failures };
-}
-
-export function shippedModel(job: Job): string {
-  return join(DATA_FOLDER, "models", runKey(job.args));
-}
-
-/** Copies a finished job's results from the run store to data/, beside those that other cards put there. */
-export function record(job: Job, command: string, shipsModelOf?: Row): void {
-  const stored = readResult(resultPathIn(jobFolder(job)));
-  const path = recordedResultPath(job);
-  const parts = readResult(path).parts;
-  for (const [, measure] of measuresOf(job))
-    parts[partKey(measure)] = stored.parts[partKey(measure)];
-  writeResult(path, job.args, { provenance: { ...stored.provenance, command }, parts });
-  if (shipsModelOf && matching([job.labels], shipsModelOf).length > 0)
-    cpSync(new Run(storedFolder(job.args), job.args).path("final_model"), shippedModel(job), {
-      recursive: true,
-    });
-}
-
-/** The final model of the first job with these labels. It is trained if it neither ships nor is stored. */
-export async function modelOfJob(
-  jobs: Job[],
-  labels: Row,
-  options: TrainOptions & { retrain?: boolean },
-): Promise<Model> {
-  const [first] = matching(
-    jobs.map((job) => job.labels),
-    labels,
-  );
-  const job = jobs.find((each) => each.labels === first);
-  if (!job) throw new LabError(`The card has no run with ${describe(labels)}.`);
-  if (!options.retrain && existsSync(shippedModel(job))) return loadModel(shippedModel(job));
-  return (await trainRun(job.args, options)).model();
+  return {
+    rows: findings.flatMap(({ rows }) => rows!),
+    failures,
+    folders: findings.map(({ folder }) => folder),
+  };
 }

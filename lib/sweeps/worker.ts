@@ -1,9 +1,11 @@
 /** A sweep's worker process: it does the jobs that it is sent, one at a time. */
 import "../engine/environment";
 import { messageOf } from "../base/errors";
-import { completeJob, unpackJob, type PackedJob } from "./job";
+import { completeJob } from "./job";
+import { unpackJob, type PackedJob } from "./packed-job";
 
-export type WorkerMessage = { progress: number } | { done: true; error?: string };
+export type JobOutcome = { folder: string } | { error: string };
+export type WorkerMessage = { progress: number } | JobOutcome;
 
 const REPORT_EVERY_MS = 250;
 
@@ -27,9 +29,8 @@ function onProgress(progress: number): void {
 
 process.on("message", async (job: PackedJob) => {
   try {
-    await completeJob(unpackJob(job), { signal: stop.signal, onProgress });
-    send({ done: true });
+    send({ folder: await completeJob(unpackJob(job), { signal: stop.signal, onProgress }) });
   } catch (error) {
-    send({ done: true, error: messageOf(error) });
+    send({ error: messageOf(error) });
   }
 });

@@ -1,56 +1,72 @@
-/** Tidy rows as danfo frames, and the analyses that users run on them. */
-import { stringify } from "csv-stringify/sync";
+/** Tidy rows as danfo frames, and the statistics that users run on them. */
 import type { DataFrame } from "danfojs-node";
-import type { Cell, Row } from "../base/rows";
+import { listOf } from "../base/collections";
+import { forgottenAwait, LabError, quote } from "../base/errors";
+import { isMissing, type Cell, type Row } from "../base/rows";
+import { toJson } from "../base/stored";
 import { asNumber } from "../config/fields";
-import { backend } from "../engine/backend";
+import { rowsAsCsv } from "./csv";
+import { columnsOf, selected, type Filter } from "./rows";
 import {
-  checkColumns,
-  columnsOf,
-  groupRows,
-  matching,
-  pairedDifference,
-  perSeed,
-  pick,
+  compareRows,
+  lastRows,
   summarizeRows,
+  type Averaging,
+  type Comparison,
+  type Estimate,
 } from "./statistics";
 
-export type Table = DataFrame | Row[];
+/** A danfo frame whose rows are known to `toRows`. */
+export type Frame<R extends Row = Row> = DataFrame & { readonly $row?: R };
+export type Table<R extends Row = Row> = Frame<R> | R[];
 
-export function toFrame(rows: Row[]): DataFrame {
-  // danfo loads TensorFlow, so it is loaded late, and after our own options are set.
-  backend();
-  const danfo = require("danfojs-node") as typeof import("danfojs-node");
+/** A list becomes its JSON text, which danfo can group by and print. */
+function cellOf(value: unknown): Cell {
+  return typeof value === "object" && value !== null ? toJson(value) : ((value as Cell) ?? null);
+}
+
+export function toFrame<R extends Row>(table: Table<R>): Frame<R> {
+  const danfo = require("./danfo") as typeof import("danfojs-node");
+  const rows = toRows(table);
   const columns = columnsOf(rows);
   return new danfo.DataFrame(
-    rows.map((row) => columns.map((column) => row[column] ?? null)),
+    rows.map((row) => columns.map((column) => cellOf(row[column]))),
     { columns },
   );
 }
 
-export function toRows(table: Table): Row[] {
+/** An object for each row. A missing value, which a frame holds as NaN, is null. */
+export function toRows<R extends Row = Row>(table: Table<R>): R[] {
   if (Array.isArray(table)) return table;
-  return (table.values as Cell[][]).map((cells) =>
-    Object.fromEntries(table.columns.map((column, i) => [column, cells[i]])),
-  );
+  if (table instanceof Promise) throw forgottenAwait();
+  if (!Array.isArray(table?.values))
+    throw new LabError(`The table is ${quote(table)}; it must be a frame or a list of rows.`);
+  const { columns } = table;
+  return (table.values as Cell[][])
+    .map(listOf)
+    .map(
+      (cells) =>
+        Object.fromEntries(
+          columns.map((column, i) => [column, isMissing(cells[i]) ? null : cells[i]]),
+        ) as R,
+    );
 }
 
 /** The rows with the given value, or one of the given values, in each named column. */
-export function where(table: Table, filter: Record<string, Cell | Cell[]>): DataFrame {
-  return toFrame(matching(toRows(table), filter));
+export function where<R extends Row>(table: Table<R>, filter: Filter): Frame<R> {
+  return toFrame(selected(toRows(table), filter) as R[]);
 }
 
-/** The rows of the last training step. */
-export function atEnd(table: Table): DataFrame {
-  const rows = toRows(table);
-  return where(rows, { step: rows.reduce((last, row) => Math.max(last, Number(row.step)), 0) });
+/** Each run's rows of its own last training step. */
+export function atEnd<R extends Row>(table: Table<R>): Frame<R> {
+  return toFrame(lastRows(toRows(table)) as R[]);
 }
 
 /**
  * Turns the columns that start with `prefix` into rows. With "accuracy_at_" and "position", each row
  * becomes one per chain position, whose accuracy is in the column `value`.
  */
-export function melt(table: Table, prefix: string, name: string): DataFrame {
+export function melt(table: Table, prefix: string, name: string): Frame {
   const melted = toRows(table).flatMap((row) =>
     Object.entries(row)
       .filter(([column, value]) => column.startsWith(prefix) && value !== null)
@@ -63,40 +79,25 @@ export function melt(table: Table, prefix: string, name: string): DataFrame {
   return toFrame(melted);
 }
 
-/** For each group: the `mean` of `value` across seeds, its 95% interval `low` to `high`, and `n`. */
-export function summarize(table: Table, value: string, by: string[] = []): DataFrame {
-  return toFrame(summarizeRows(toRows(table), value, by));
-}
-
-export interface Comparison {
-  value: string;
-  /** Selects the first side, such as `{ prompt_strategy: "cot" }`. */
-  of: Row;
-  minus: Row;
-  by?: string[];
+/**
+ * For each group: the `mean` of `value` across seeds, its 95% interval `low` to `high`, and `n`. Any
+ * other condition that varies within a group splits it, and gets a column, unless `over` names it.
+ */
+export function summarize(
+  table: Table,
+  value: string,
+  by: string[] = [],
+  averaging?: Averaging,
+): Frame<Row & Estimate> {
+  return toFrame(summarizeRows(toRows(table), value, listOf(by), averaging));
 }
 
 /** Like `summarize`, for the difference between two arms, paired by seed. */
-export function compare(table: Table, { value, of, minus, by = [] }: Comparison): DataFrame {
-  const rows = toRows(table);
-  checkColumns(rows, [value, ...by]);
-  return toFrame(
-    groupRows(rows, by).map((group) => ({
-      ...pick(group[0], by),
-      ...pairedDifference(
-        perSeed(matching(group, of), value),
-        perSeed(matching(group, minus), value),
-      ),
-    })),
-  );
+export function compare(table: Table, comparison: Comparison): Frame<Row & Estimate> {
+  return toFrame(compareRows(toRows(table), comparison));
 }
 
 /** Text that a spreadsheet would run as a formula is escaped. */
 export function toCsv(table: Table): string {
-  const rows = toRows(table);
-  const escaped = (text: string): string => (/^[=+\-@\t\r]/.test(text) ? `'${text}` : text);
-  const columns = columnsOf(rows);
-  return stringify([columns, ...rows.map((row) => columns.map((column) => row[column] ?? null))], {
-    cast: { string: escaped, boolean: String },
-  });
+  return rowsAsCsv(toRows(table));
 }

@@ -1,8 +1,10 @@
 /** Means and intervals across seeds, on tidy rows. */
 import tQuantile from "@stdlib/stats-base-dists-t-quantile";
 import { mean, sampleStandardDeviation } from "simple-statistics";
-import { didYouMean, LabError, quote } from "../base/errors";
-import type { Cell, Row } from "../base/rows";
+import { LabError, quote } from "../base/errors";
+import { isMissing, type Cell, type Row } from "../base/rows";
+import { conditionsOf, mixedConditions } from "./conditions";
+import { checkColumns, groupRows, pick, selected } from "./rows";
 
 /** A mean with its 95% Student-t interval, which is null for a single value. */
 export type Estimate = { mean: number; low: number | null; high: number | null; n: number };
@@ -15,69 +17,105 @@ export function estimate(values: number[]): Estimate {
   return { mean: center, low: center - reach, high: center + reach, n };
 }
 
-export function columnsOf(rows: Row[]): string[] {
-  return [...new Set(rows.flatMap(Object.keys))];
-}
-
-export function checkColumns(rows: Row[], columns: string[]): void {
-  const known = columnsOf(rows);
-  const unknown = columns.find((column) => !known.includes(column));
-  if (rows.length === 0) throw new LabError("There are no rows.");
-  if (unknown !== undefined) {
-    throw new LabError(
-      `There is no column ${quote(unknown)} among ${known.join(", ")}.${didYouMean(unknown, known)}`,
-    );
-  }
-}
-
-export function pick(row: Row, columns: string[]): Row {
-  return Object.fromEntries(columns.map((column) => [column, row[column] ?? null]));
-}
-
-/** The rows that agree in `columns`, in order of first appearance. */
-export function groupRows(rows: Row[], columns: string[]): Row[][] {
-  const groups = new Map<string, Row[]>();
-  for (const row of rows) {
-    const key = JSON.stringify(columns.map((column) => String(row[column] ?? null)));
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(row);
-  }
-  return [...groups.values()];
-}
-
-/** The rows that have the given value, or one of the given values, in each named column. */
-export function matching(rows: Row[], filter: Record<string, Cell | Cell[]>): Row[] {
-  checkColumns(rows, Object.keys(filter));
-  const conditions = Object.entries(filter);
-  return rows.filter((row) =>
-    conditions.every(([column, wanted]) => [wanted].flat().includes(row[column] ?? null)),
-  );
+/** The rows that have a number, or a truth value, in this column. */
+export function withValue(rows: Row[], value: string): Row[] {
+  return rows.filter((row) => typeof row[value] !== "string" && !isMissing(row[value]));
 }
 
 /** One number per seed: the mean of that seed's rows, which are not independent of each other. */
 export function perSeed(rows: Row[], value: string): Map<Cell, number> {
-  const measured = rows.filter((row) => typeof row[value] === "number");
   return new Map(
-    groupRows(measured, ["seed"]).map((group) => [
+    groupRows(withValue(rows, value), ["seed"]).map((group) => [
       group[0].seed,
       mean(group.map((row) => Number(row[value]))),
     ]),
   );
 }
 
-/** For each group, the columns of `by` and the estimate of `value` across seeds. */
-export function summarizeRows(rows: Row[], value: string, by: string[]): (Row & Estimate)[] {
-  checkColumns(rows, [value, ...by]);
-  return groupRows(rows, by).flatMap((group) => {
-    const values = [...perSeed(group, value).values()];
-    return values.length > 0 ? { ...pick(group[0], by), ...estimate(values) } : [];
-  });
+/** A card's scale goes wherever its numbers go. */
+export function scaleOf(rows: Row[]): Row {
+  const scales = [...new Set(rows.map((row) => row.card_scale))].filter(Boolean);
+  return scales.length > 0 ? { card_scale: scales.join(" and ") } : {};
 }
 
-/** The estimate of `a` minus `b`, taken within each seed that both have. */
-export function pairedDifference(a: Map<Cell, number>, b: Map<Cell, number>): Estimate {
-  const differences = [...a].flatMap(([seed, value]) => (b.has(seed) ? value - b.get(seed)! : []));
-  if (differences.length === 0)
-    throw new LabError("The two sides of the comparison have no seed in common.");
-  return estimate(differences);
+export interface Averaging {
+  /** Columns to average over within each seed, on purpose. */
+  over?: string[];
+}
+
+/** For each group, its columns and the estimate of `value` across seeds. Other conditions split a group. */
+export function summarizeRows(
+  rows: Row[],
+  value: string,
+  by: string[],
+  { over = [] }: Averaging = {},
+): (Row & Estimate)[] {
+  checkColumns(rows, [value, ...by, ...over]);
+  const measured = withValue(rows, value);
+  if (measured.length === 0) throw new LabError(`The column ${quote(value)} has no numbers.`);
+  const columns = [...by, ...mixedConditions(groupRows(measured, by), value, over)];
+  return groupRows(measured, columns).map((group) => ({
+    ...pick(group[0], columns),
+    ...estimate([...perSeed(group, value).values()]),
+    ...scaleOf(group),
+  }));
+}
+
+export interface Comparison extends Averaging {
+  value: string;
+  /** Selects the first side, such as `{ prompt_strategy: "cot" }`. */
+  of: Row;
+  minus: Row;
+  by?: string[];
+}
+
+/** Like `summarizeRows`, for a difference within each seed. A group that lacks a side gives no row. */
+export function compareRows(
+  rows: Row[],
+  { value, of, minus, by = [], over = [] }: Comparison,
+): (Row & Estimate)[] {
+  checkColumns(rows, [value, ...by, ...over]);
+  const sides = [of, minus].map((filter) => withValue(selected(rows, filter), value));
+  const columns = [
+    ...by,
+    ...mixedConditions(
+      sides.flatMap((side) => groupRows(side, by)),
+      value,
+      over,
+    ),
+  ];
+  const [first, second] = sides.map((side) => new Set(side));
+  const differences = groupRows([...new Set(sides.flat())], columns).flatMap((group) => {
+    const [a, b] = [first, second].map((side) =>
+      perSeed(
+        group.filter((row) => side.has(row)),
+        value,
+      ),
+    );
+    const paired = [...a].flatMap(([seed, own]) => (b.has(seed) ? own - b.get(seed)! : []));
+    return paired.length > 0
+      ? { ...pick(group[0], columns), ...estimate(paired), ...scaleOf(group) }
+      : [];
+  });
+  if (differences.length > 0) return differences;
+  throw new LabError(
+    `The two sides of the comparison have no ${["seed", ...columns].join(" and ")} in common.`,
+  );
+}
+
+/** Each run's rows of its own last step. */
+export function lastRows(rows: Row[]): Row[] {
+  checkColumns(rows, ["step"]);
+  const stepped = withValue(rows, "step");
+  const runs = groupRows(stepped, [
+    "seed",
+    ...conditionsOf(stepped).filter((column) => column !== "step"),
+  ]);
+  const last = new Set(
+    runs.flatMap((run) => {
+      const end = run.reduce((most, { step }) => Math.max(most, Number(step)), 0);
+      return run.filter(({ step }) => step === end);
+    }),
+  );
+  return rows.filter((row) => last.has(row));
 }

@@ -1,49 +1,87 @@
 /** What a model takes to train, worked out before anything is allocated. */
+import { product, sum } from "simple-statistics";
 import { LabError } from "../base/errors";
 import type { Args } from "../config/args";
-import { longestPrompt } from "../config/resolve";
-import type { Device } from "../engine/backend";
-import { gibibytes, hostBytes } from "../engine/memory";
-import { shapeOf } from "../huggingface/hub";
-import { parameterCount } from "../models/architecture";
+import { longestPrompt } from "../config/stages";
+import { device, type Device } from "../engine/backend";
+import { gibibytes, gpuBytes, hostBytes } from "../engine/memory";
+import { shapeOf, sourceOf } from "../huggingface/hub";
+import { parameterCount, type Parameter } from "../models/architecture";
 import { PASS_FACTOR, passTokens } from "../models/batches";
 import { architectureOf } from "../models/families";
 
 /** Node and TensorFlow themselves. */
-const BASE_BYTES = 4e8;
+const BASE_BYTES = 3.5e8;
+/** TensorFlow's own needs on a GPU, and the gaps between its allocations. */
+const USABLE_SHARE_OF_GPU = 0.9;
 
 type Where = Pick<Device, "type" | "lanes">;
+export type Use = "training" | "reading";
 
 export function parametersOf(args: Args): number {
   return parameterCount(architectureOf(args, shapeOf(args)));
 }
 
-/** An estimate of the peak. */
-export function trainingBytes(args: Args, where: Where): number {
+/** An estimate of the peak on the device. docs/scale.md sets it beside measured ones. */
+export function trainingBytes(
+  args: Args,
+  where: Where,
+  isRecomputed = recomputes(args, where),
+): number {
   const length = longestPrompt(args);
-  const shape = shapeOf(args);
-  // The weights, two moments and the gradient; then the first three again while they are saved.
-  // LoRA has only the weights, and their copies on the way in and out.
-  const state = parametersOf(args) * (args.lora_rank === null ? 7 : 3);
-  const perLayer =
-    16 * shape.hidden_size + 6 * shape.intermediate_size + 2 * shape.num_attention_heads * length;
+  const source = sourceOf(args);
+  const shape = shapeOf(args, source);
+  const { hidden_size: hidden, intermediate_size: inner, num_hidden_layers: layers } = shape;
+  const parameters = Object.values(architectureOf(args, shape).parameters);
+  const sizeOf = (some: Parameter[]): number => sum(some.map(({ shape }) => product(shape)));
+  const inBlocks = parameters.filter(({ inBlock }) => inBlock);
+  const lanes = Math.min(where.lanes, args.batch_size);
+
+  // The weights, two moments, the gradient's sum and each lane's own gradient.
+  const copies = 4 + lanes;
+  const isNarrow =
+    args.pretrained_weights && (source?.config.dtype ?? source?.config.torch_dtype) === "bfloat16";
+  const adapters = (args.lora_rank ?? 0) * sum(inBlocks.map(({ shape }) => sum(shape)));
+  const state =
+    args.lora_rank === null
+      ? copies * sizeOf(parameters)
+      : sizeOf(parameters) - (isNarrow ? sizeOf(inBlocks) / 2 : 0) + copies * adapters;
+
+  const pattern = shape.num_attention_heads * length;
+  const kept = 9 * hidden + 4 * inner + 0.6 * pattern;
+  const working = 2 * (kept + pattern);
+  const perToken = layers * (isRecomputed ? hidden : kept) + working + shape.vocab_size;
   const tokens = Math.min(
     args.batch_size * length,
-    where.lanes * Math.max(length, passTokens(args, where)),
+    lanes * Math.max(length, passTokens(args, where)),
   );
-  return (
-    BASE_BYTES + 4 * (state + tokens * (shape.num_hidden_layers * perLayer + 4 * shape.vocab_size))
-  );
+  // The largest tensor is on its way in or out once more.
+  const largestTensor = Math.max(...parameters.map(({ shape }) => product(shape)));
+  return BASE_BYTES + 4 * (state + largestTensor + tokens * perToken);
 }
 
-/** The same for a model that is only read: its weights as they load, the cache, and one layer's attention. */
+/** The same for a model that is only read: its weights, the cache, and one layer's work. */
 export function readingBytes(args: Args, where: Where): number {
   const length = longestPrompt(args);
   const shape = shapeOf(args);
   const cache = 2 * shape.num_hidden_layers * shape.num_key_value_heads * shape.head_dim;
-  const perToken = 6 * cache + 2 * shape.num_attention_heads * length;
-  const tokens = where.lanes * Math.max(length, PASS_FACTOR * passTokens(args, where));
-  return BASE_BYTES + 4 * (3 * parametersOf(args) + tokens * perToken);
+  const perToken = 3 * cache + 3 * shape.intermediate_size + shape.num_attention_heads * length;
+  const tokens = Math.min(
+    args.n_eval_tasks * length,
+    where.lanes * Math.max(length, PASS_FACTOR * passTokens(args, where)),
+  );
+  return BASE_BYTES + 4 * (1.2 * parametersOf(args) + tokens * perToken);
+}
+
+export function recomputes(args: Args, where: Where = device()): boolean {
+  return (
+    args.recompute_activations ??
+    (!args.plugin("model_type") && trainingBytes(args, where, false) > roomOn(where))
+  );
+}
+
+function roomOn({ type }: Where): number {
+  return type === "GPU" ? USABLE_SHARE_OF_GPU * gpuBytes() : hostBytes();
 }
 
 /** Floating-point operations of a full forward and backward pass over one batch. */
@@ -59,16 +97,18 @@ export function stepFlops(args: Args): number {
   );
 }
 
-export function checkFits(args: Args, where: Where): void {
-  const parameters = parametersOf(args);
-  // A GPU's own memory is unknown here, but a checkpoint passes through the host's.
-  const needed = where.type === "GPU" ? 12 * parameters : trainingBytes(args, where);
-  if (needed <= hostBytes()) return;
+export function checkFits(args: Args, use: Use, where: Where = device()): void {
+  const needed = (use === "training" ? trainingBytes : readingBytes)(args, where);
+  if (needed <= roomOn(where)) return;
   const remedy =
     args.pretrained_model === null
       ? "Lower hidden_size, intermediate_size, num_hidden_layers or n_examples."
-      : "Set lora_rank, lower n_examples or take a smaller model.";
+      : use === "training"
+        ? "Set lora_rank, lower n_examples or take a smaller model."
+        : "Take a smaller model, or evaluate it through a server.";
+  const holder =
+    where.type === "GPU" ? "one GPU, which has to hold it all, offers" : "this machine has";
   throw new LabError(
-    `Training ${parameters.toLocaleString("en")} parameters on prompts of ${longestPrompt(args)} tokens needs about ${gibibytes(needed)} GiB; this machine has ${gibibytes(hostBytes())}. ${remedy}`,
+    `${use === "training" ? "Training" : "Evaluating"} ${parametersOf(args).toLocaleString("en")} parameters on prompts of ${longestPrompt(args)} tokens needs about ${gibibytes(needed)} GiB; ${holder} ${gibibytes(roomOn(where))}. ${remedy}`,
   );
 }

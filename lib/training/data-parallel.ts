@@ -4,13 +4,13 @@
  */
 import { LabError } from "../base/errors";
 import type { Args } from "../config/args";
+import { totalSteps } from "../config/stages";
 import type { Ranks } from "../engine/mpi";
 import { hashOf } from "../files/hash";
 import { fetchFor } from "../huggingface/hub";
 import { itemsOf } from "./items";
 import { batchAt, type RankGroup } from "./loop";
 import { RankTrainer } from "./rank-trainer";
-import { totalSteps } from "./trainer";
 
 /** In place of a number of steps taken. */
 const FINISHED = -1;

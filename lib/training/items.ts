@@ -5,7 +5,7 @@ import { idOffset } from "../config/tokens";
 import type { Split } from "../generators/structure";
 import { shapeOf } from "../huggingface/hub";
 import type { Labelled } from "../models/batches";
-import type { PretrainedSource } from "../models/model";
+import type { PretrainedSource } from "../models/weights";
 import type { Chat } from "../prompts/chat";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { offsetTokens } from "../prompts/transformations";

@@ -1,11 +1,12 @@
 import { range } from "../base/collections";
 import { LabError } from "../base/errors";
 import type { Args } from "../config/args";
+import { totalSteps } from "../config/stages";
 import type { Labelled } from "../models/batches";
 import type { Model } from "../models/model";
 import { itemsOf, type Items } from "./items";
 import { learningRate } from "./optimizers";
-import { totalSteps, Trainer } from "./trainer";
+import { Trainer } from "./trainer";
 
 export type Metrics = { step: number } & Record<string, number | null>;
 
@@ -27,7 +28,7 @@ export interface RunStorage {
   };
   begin(metrics: Metrics[]): void;
   log(metrics: Metrics): void;
-  finish(model: Model, metrics: Metrics[]): void;
+  finish(trainer: Trainer, metrics: Metrics[]): void;
 }
 
 /** Other ranks that take each step with this one, which is rank 0. */
@@ -41,6 +42,8 @@ export interface RankGroup {
 export interface LoopHooks {
   signal?: AbortSignal;
   ranks?: RankGroup;
+  /** Restores the steps that another run has taken already, if this one has taken none. */
+  headStart?(trainer: Trainer): Progress;
   evaluate(model: Model): Promise<Record<string, number | null>>;
   /** Called after each step, with all metrics so far. */
   onStep?(step: number, total: number, metrics: Metrics[]): void;
@@ -60,7 +63,7 @@ export function batchAt(dataset: Items, step: number, rank = 0, ranks = 1): Labe
 export async function trainToEnd(run: RunStorage, hooks: LoopHooks): Promise<void> {
   const trainer = hooks.ranks?.createTrainer() ?? new Trainer(run.args);
   try {
-    const restored = run.checkpoints.restore(trainer);
+    const restored = run.checkpoints.restore(trainer) ?? hooks.headStart?.(trainer);
     if (!restored) trainer.model.initialize();
     const progress = restored ?? { step: 0, unlogged: { sum: 0, count: 0 }, metrics: [] };
     run.begin(progress.metrics);
@@ -72,7 +75,7 @@ export async function trainToEnd(run: RunStorage, hooks: LoopHooks): Promise<voi
         run.checkpoints.save(trainer, progress);
       throw error;
     }
-    run.finish(trainer.model, progress.metrics);
+    run.finish(trainer, progress.metrics);
   } finally {
     trainer.model.dispose();
   }
@@ -93,6 +96,8 @@ async function takeSteps(
   // Logging comes first, for a run that was interrupted between a step and its evaluation.
   for (;;) {
     const { step, unlogged, metrics } = progress;
+    // The last step is logged whatever the intervals, which a longer run that goes on from here would not do.
+    const kept = step === total ? { step, unlogged, metrics: [...metrics] } : progress;
     const evaluates = step === 0 ? args.eval_on_start : isDue(args.eval_every_n_steps);
     if ((evaluates || isDue(args.log_every_n_steps)) && metrics.at(-1)?.step !== step) {
       const evaluation = evaluates ? await hooks.evaluate(trainer.model) : {};
@@ -107,7 +112,7 @@ async function takeSteps(
       progress.unlogged = { sum: 0, count: 0 };
       hooks.onMetrics?.(line);
     }
-    if (isDue(args.checkpoint_every_n_steps)) run.checkpoints.save(trainer, progress);
+    if (isDue(args.checkpoint_every_n_steps)) run.checkpoints.save(trainer, kept);
     hooks.onStep?.(step, total, metrics);
     if (step === total) return;
 

@@ -1,5 +1,6 @@
 /** Update rules, written once as tfjs operations on variables and compiled into the step. */
 import * as tf from "@tensorflow/tfjs-core";
+import { LabError, quote } from "../base/errors";
 import type { Args } from "../config/args";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
@@ -15,6 +16,10 @@ export const STEP_SCALARS = ["rate", "adamRate", "adamEpsilon"] as const;
 
 /** The learning rate of step `step`, counted from 1, of `total`. */
 export function learningRate(args: Args, step: number, total: number): number {
+  if (!(Number.isInteger(step) && step >= 1 && step <= total))
+    throw new LabError(
+      `step is ${quote(step)}; n_tasks, batch_size and num_epochs plan steps 1 to ${total}.`,
+    );
   const warmUp = step / Math.max(1, args.warmup_steps);
   const decay = (total - step + 1) / Math.max(1, args.decay_fraction * total);
   return args.lr * Math.min(1, warmUp, decay);

@@ -1,4 +1,5 @@
 /** The training step of one rank among several: each has the whole model, and a part of the batch. */
+import { mapValues } from "../base/collections";
 import type { Args } from "../config/args";
 import type { Ranks } from "../engine/mpi";
 import type { FloatArrays } from "../engine/program";
@@ -15,12 +16,13 @@ export class RankTrainer extends Trainer {
 
   /** Gives every rank the weights and the optimizer of rank 0. Equal updates then keep them equal. */
   synchronize(): void {
-    const fromFirstRank = (arrays: FloatArrays): FloatArrays => {
-      for (const { values } of Object.values(arrays)) this.ranks.broadcast(values);
-      return arrays;
-    };
+    const fromFirstRank = (arrays: FloatArrays): FloatArrays =>
+      mapValues(arrays, ({ shape, values }) => {
+        this.ranks.broadcast(values);
+        return { shape, values };
+      });
     this.model.setWeights(fromFirstRank(this.model.weights()));
-    this.setOptimizerState(fromFirstRank(this.optimizerState()));
+    this.model.program.run("setState", [fromFirstRank(this.optimizerState())]);
   }
 
   /** Takes this rank's part of a batch, and leaves the gradient and returns the loss of the whole. */

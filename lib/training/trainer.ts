@@ -2,21 +2,34 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { mapValues } from "../base/collections";
 import type { Args } from "../config/args";
-import { device } from "../engine/backend";
-import type { FloatArrays, Functions, FunctionSpec } from "../engine/program";
+import { totalSteps } from "../config/stages";
+import { nestedGradients } from "../engine/nested-gradients";
+import {
+  lazyTensor,
+  type FloatArrays,
+  type Functions,
+  type FunctionSpec,
+  type Inputs,
+} from "../engine/program";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
 import type { Variables } from "../engine/variables";
-import { sourceOf } from "../huggingface/hub";
-import { NO_CACHE, type Architecture, type Tokens } from "../models/architecture";
+import { originOf } from "../files/origin";
+import { shapeOf, sourceOf } from "../huggingface/hub";
+import { saveModel } from "../huggingface/load-save";
+import { ModelFolder } from "../huggingface/model-folder";
+import { NO_CACHE, type Architecture, type Hooks, type Tokens } from "../models/architecture";
 import { floatInputs, LABELLED_INPUTS, type Labelled } from "../models/batches";
+import { differentiable } from "../models/differentiable";
+import { architectureOf } from "../models/families";
 import { readAll, transferFunctions, type Shapes } from "../models/functions";
 import { crossEntropy } from "../models/layers";
-import { checkShapes, Model } from "../models/model";
-import { checkFits } from "./costs";
+import { Model } from "../models/model";
+import { checkShapes, initialWeights } from "../models/weights";
+import { checkFits, recomputes } from "./costs";
 import { GradientSums } from "./gradient-sums";
 import { Lora } from "./lora";
-import { Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
+import { learningRate, Optimizer, STEP_SCALARS, stepScalars } from "./optimizers";
 
 export interface StepResult {
   /** Mean cross-entropy over the labelled tokens of the batch. */
@@ -25,34 +38,57 @@ export interface StepResult {
   gradNorm: number;
 }
 
-export function totalSteps(args: Args): number {
-  return args.num_epochs * Math.ceil(args.n_tasks / args.batch_size);
-}
-
 export class Trainer {
   readonly model: Model;
-  private stateShapes: Shapes = {};
+  private readonly stateShapes: Shapes;
+  private readonly lora?: Lora;
 
   /**
-   * The model has no weights yet: set or initialize them. `settableGradients` also compiles
+   * The model has no weights yet: initialize or restore them. `settableGradients` also compiles
    * `setGradients`, which replaces the summed gradient with one from the host.
    */
   constructor(
     readonly args: Args,
     { settableGradients = false } = {},
   ) {
-    checkFits(args, device());
-    const functions = (architecture: Architecture): Functions => {
-      const lora = args.lora_rank === null ? undefined : new Lora(args, architecture);
-      const optimizer = new Optimizer(args, lora?.adapters ?? architecture.parameters);
-      this.stateShapes = { ...optimizer.state, ...lora?.adapters };
-      return {
+    checkFits(args, "training");
+    const source = sourceOf(args);
+    const shape = shapeOf(args, source);
+    const plain = architectureOf(args, shape);
+    const lora =
+      args.lora_rank === null
+        ? undefined
+        : new Lora(args, plain, initialWeights(args, shape, source));
+    const optimizer = new Optimizer(args, lora?.adapters ?? plain.parameters);
+    this.lora = lora;
+    this.stateShapes = { ...optimizer.state, ...lora?.adapters };
+    this.model = new Model(args, {
+      source,
+      architecture: lora?.architecture,
+      startingWeights() {
+        if (lora) return lora.initialWeights();
+        if (args.init_from === null || source) return initialWeights(args, shape, source);
+        return new ModelFolder(originOf(args.init_from)).weights(plain);
+      },
+      functions: (architecture) => ({
         ...transferFunctions("State", this.stateShapes),
-        ...trainingFunctions(args, architecture, optimizer, settableGradients, lora),
-      };
-    };
-    this.model = new Model(args, { source: sourceOf(args), functions });
+        ...trainingFunctions(args, architecture, optimizer, settableGradients),
+      }),
+    });
     this.model.program.run("reset");
+  }
+
+  saveModel(folder: string): void {
+    if (this.lora) this.lora.save(this.model, folder);
+    else saveModel(this.model, folder);
+  }
+
+  /** Takes up a saved model and optimizer. With LoRA the model follows from the base and the adapters. */
+  restore(weights: Inputs, state: Inputs): void {
+    checkShapes(state, this.stateShapes);
+    if (this.lora) this.model.initialize();
+    else this.model.setWeights(weights);
+    this.model.program.run("setState", [state]);
   }
 
   /**
@@ -60,6 +96,8 @@ export class Trainer {
    * were, but the trainer unfit for further steps.
    */
   async step(batch: Labelled[], step: number, signal?: AbortSignal): Promise<StepResult> {
+    // Refuses a step outside the plan before any gradient is added.
+    learningRate(this.args, step, totalSteps(this.args));
     const loss = await this.accumulate(batch, signal);
     return { loss, gradNorm: this.update(step) };
   }
@@ -81,15 +119,30 @@ export class Trainer {
     return this.model.program.run("getGradients")[0];
   }
 
-  /** With LoRA it includes the adapters. */
+  /** With LoRA it includes the adapters. Each array is copied to the host only while it is read. */
   optimizerState(): FloatArrays {
-    return this.model.program.run("getState")[0];
+    const { program } = this.model;
+    return mapValues(this.stateShapes, ({ shape }, name) =>
+      lazyTensor(shape, () => program.call("getState")[0][name]),
+    );
   }
+}
 
-  setOptimizerState(state: FloatArrays): void {
-    checkShapes(state, this.stateShapes);
-    this.model.program.run("setState", [state]);
-  }
+/** Keeps only a block's input, and runs the block again when its gradient is due. */
+function recomputing(trained: Tensors): Hooks["block"] {
+  return (prefix, run, x) => {
+    const own = Object.keys(trained)
+      .filter((name) => name.includes(prefix))
+      .map((name) => trained[name]);
+    return differentiable([x, ...own], () => ({
+      value: run(x),
+      keep: [x],
+      gradients(dy, [kept]) {
+        const input = raw.after(kept, dy);
+        return nestedGradients(() => run(input), [input, ...own], dy);
+      },
+    }));
+  };
 }
 
 function trainingFunctions(
@@ -97,7 +150,6 @@ function trainingFunctions(
   architecture: Architecture,
   optimizer: Optimizer,
   settableGradients: boolean,
-  lora?: Lora,
 ): Functions {
   const { parameters } = optimizer;
   const names = Object.keys(parameters);
@@ -126,7 +178,6 @@ function trainingFunctions(
         sums(variables).clear();
         for (const [name, { shape }] of Object.entries(optimizer.state))
           variables.shared(name, shape).assignZeros();
-        lora?.reset(variables);
       },
     },
     accumulate: {
@@ -134,18 +185,18 @@ function trainingFunctions(
       perLane: true,
       bfloat16: args.precision === "bfloat16",
       body(inputs, variables) {
-        const frozen = lora && readAll(variables, architecture.parameters);
-        const losses = (...trained: tf.Tensor[]): tf.Tensor => {
-          const weights = frozen ?? named(trained);
-          const hooks = { ...NO_CACHE, linear: lora?.linear(weights, named(trained)) };
+        const weights = readAll(variables, architecture.parameters);
+        const trained = names.map((name) => weights[name]);
+        const hooks = {
+          ...NO_CACHE,
+          ...(recomputes(args) && { block: recomputing(named(trained)) }),
+        };
+        const losses = (): tf.Tensor => {
           const logits = architecture.forward(weights, inputs as unknown as Tokens, hooks);
           return crossEntropy(logits, tf.reshape(inputs.targets, [-1]));
         };
         const shares = tf.reshape(inputs.shares, [-1]);
-        const { value, grads } = tf.valueAndGrads(losses)(
-          Object.values(readAll(variables, parameters)),
-          shares,
-        );
+        const { value, grads } = tf.valueAndGrads(losses)(trained, shares);
         sums(variables).add(named(grads));
         return { loss: tf.sum(tf.mul(value, shares)) };
       },
@@ -161,9 +212,7 @@ function trainingFunctions(
         const factor =
           limit === null ? undefined : tf.minimum(tf.div(limit, tf.add(norm, 1e-6)), 1);
         const clipped = factor ? mapValues(whole, (gradient) => tf.mul(gradient, factor)) : whole;
-        const update = (): void => optimizer.update(variables, clipped, scalars);
-        if (lora) lora.merging(variables, update);
-        else update();
+        optimizer.update(variables, clipped, scalars);
         sums(variables).clear();
         return { norm };
       },

@@ -1,11 +1,18 @@
 /** Registers the TypeScript kernel inside the environment, where no other Jupyter looks. */
 const { mkdirSync, writeFileSync } = require("node:fs");
 const { dirname, join } = require("node:path");
-const { DIST, ENV, STATE } = require("../paths");
+const { DIST, ENV, ROOT, STATE } = require("../paths");
 
 const FILE = join(ENV, "share", "jupyter", "kernels", "tslab", "kernel.json");
 const SPEC = JSON.stringify({
-  argv: [join(ENV, "bin", "node"), join(DIST, "jupyter", "kernel.js"), "{connection_file}"],
+  // Through set-up, so that a new kernel has any edit to lib/, and survives an npm install.
+  argv: [
+    join(ROOT, "bin", "cot-icl"),
+    "node",
+    join(DIST, "jupyter", "kernel.js"),
+    "{connection_file}",
+  ],
+  env: { PATH: `${join(ENV, "bin").replaceAll("$", "$$$$")}:\${PATH}` },
   display_name: "TypeScript",
   language: "typescript",
 });

@@ -16,7 +16,7 @@ import {
   World,
 } from "cot-icl-lab";
 import { mean, sum } from "simple-statistics";
-import { groupRows } from "../../dist/tables/statistics.js";
+import { groupRows } from "../../dist/tables/rows.js";
 import { assertClose, TINY } from "../helpers.ts";
 
 describe("analyses of a model", () => {

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { askDriver, whyUnused } from "../../dist/engine/gpu-diagnosis.js";
+import { whyUnused } from "../../dist/engine/gpu-diagnosis.js";
+import { askDriver } from "../../dist/engine/gpus.js";
 import { CLI, fileOf, scratch } from "../helpers.ts";
 
 const answering = (gpu, capability = "echo 8.0") =>

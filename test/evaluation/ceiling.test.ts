@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { mean } from "simple-statistics";
 import { range } from "../../dist/base/collections.js";
 import { boundsOf } from "../../dist/evaluation/bounds.js";
-import { BayesPredictor } from "../../dist/evaluation/ceiling.js";
+import { BayesPredictor } from "../../dist/evaluation/posterior.js";
 import { Questions } from "../../dist/evaluation/questions.js";
 import { assertClose } from "../helpers.ts";
 

@@ -5,9 +5,9 @@ import { judgeClaims } from "cot-icl-lab";
 import { CARDS } from "../../dist/papers/cards/index.js";
 import { verdictOf } from "../../dist/papers/claims/verdicts.js";
 import { expandCard } from "../../dist/sweeps/card.js";
+import { dryRunRows } from "../../dist/sweeps/dry-run.js";
 import { recordedResultPath } from "../../dist/sweeps/results.js";
-import { dryRunRows } from "../../dist/sweeps/status.js";
-import { recordedRows, sweepJobs } from "../../dist/sweeps/sweep.js";
+import { sweepJobs } from "../../dist/sweeps/sweep.js";
 import { cli, ROOT, scratch } from "../helpers.ts";
 
 describe("the papers' cards", () => {

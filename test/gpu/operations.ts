@@ -1,7 +1,7 @@
 /** Prints each distinct operation and its types, compiled or eager, that using the lab runs. */
 import { Args, evaluate, train, Trainer } from "cot-icl-lab";
 import { ATTR, backend } from "../../dist/engine/backend.js";
-import { matrixRate } from "../../dist/sweeps/status.js";
+import { matrixRate } from "../../dist/sweeps/job-costs.js";
 import { scratch, TINY, WORDS } from "../helpers.ts";
 
 const operations = new Set();

@@ -11,13 +11,13 @@ import {
 import * as fc from "fast-check";
 import { wordChain } from "../../dist/generators/words.js";
 import { joinExamples } from "../../dist/prompts/item.js";
-import { promptStrategy } from "../../dist/prompts/strategies.js";
+import { PROMPT_STRATEGIES } from "../../dist/prompts/strategies.js";
 import { dataSettings, referenceCases } from "../helpers.ts";
 
 function framed({ vocab_size, prompt_strategy, examples, shows_chain = [] }) {
   const tokens = specialTokens(vocab_size);
   const parts = examples.map((example, i) =>
-    promptStrategy(prompt_strategy)(example, { coin: shows_chain[i], tokens }),
+    PROMPT_STRATEGIES[prompt_strategy](example, { coin: shows_chain[i], tokens }),
   );
   return joinExamples(prompt_strategy.endsWith("token") ? [tokens.bos] : [], parts, []);
 }

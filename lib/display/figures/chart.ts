@@ -1,17 +1,20 @@
 /** Lays out the panels of a figure on shared axes. */
+import { LabError } from "../../base/errors";
 import type { Cell } from "../../base/rows";
-import { columnLabel, valueLabel } from "../labels";
+import { columnLabel, valueWords } from "../labels";
+import { drawHeatmap } from "./heatmap";
 import { drawLegend } from "./legend";
 import type { PlotOptions } from "./options";
 import { Scales } from "./scales";
 import { levels, type Point } from "./series";
-import { axisSuffix, domain, label, sheet, textWidth, type Spec } from "./spec";
+import { axisSuffix, domain, FONT_SIZE, label, sheet, textWidth, type Spec } from "./spec";
 import { drawPanel } from "./traces";
 
 const MOST_COLUMNS = 4;
 const GAP = 28;
 const HEADING = 22;
 const TICK_LABELS = 22;
+const SMALLEST_PANEL = 20;
 
 interface Panel {
   points: Point[];
@@ -23,7 +26,8 @@ interface Panel {
 
 /** A name speaks for itself; a number needs its column. */
 function caption(column: string, value: Cell): string {
-  return typeof value === "string" ? value : `${columnLabel(column)} = ${valueLabel(value)}`;
+  const words = valueWords(column, value);
+  return typeof value === "string" ? words : `${columnLabel(column)} = ${words}`;
 }
 
 /** With `row` the panels form a table; without it they wrap into rows of even length. */
@@ -58,33 +62,68 @@ export function chart(points: Point[], options: PlotOptions): Spec {
   const columns = Math.max(...panels.map(({ column }) => column)) + 1;
   const rows = Math.max(...panels.map(({ row }) => row)) + 1;
 
-  const rowGap = options.row === undefined ? GAP + HEADING + TICK_LABELS / 2 : GAP;
-  const width = columns === 1 ? 520 : 700;
-  const panelWidth = (width + GAP) / columns - GAP;
-  const panelHeight = Math.max(rows > 1 ? 170 : columns > 2 ? 230 : 280, legend.height / rows);
-  const height = rows * (panelHeight + rowGap) - rowGap;
+  const isHeatmap = options.kind === "heatmap";
+  // Everything is laid out for the usual font, and then zoomed.
+  const zoom = (options.fontSize ?? FONT_SIZE) / FONT_SIZE;
   const sideRoom = options.row === undefined ? 8 : 28;
-  const longestTick = Math.max(...scales.xs.map((x) => textWidth(valueLabel(x))));
+  const widestRow = isHeatmap
+    ? Math.max(...scales.colors.map((value) => textWidth(valueWords(options.color, value))))
+    : 0;
+  const margin = {
+    l: Math.max(66, widestRow + 34),
+    r: sideRoom + legend.width + 8,
+    t: options.panel === undefined ? 4 : HEADING,
+  };
+  const gap = GAP + (options.freeY ? TICK_LABELS : 0);
+  const rowGap = options.row === undefined ? GAP + HEADING + TICK_LABELS / 2 : GAP;
+  const width = options.width
+    ? options.width / zoom - margin.l - margin.r
+    : columns === 1
+      ? 520
+      : 700;
+  const panelWidth = (width + gap) / columns - gap;
+  const longestTick = Math.max(...scales.xs.map((x) => textWidth(valueWords(options.x, x))));
   const areTicksSlanted = scales.isCategorical && longestTick > panelWidth / scales.xs.length;
   const tickRoom = TICK_LABELS + (areTicksSlanted ? Math.round(0.6 * longestTick) : 0);
+  const sheetOf = (height: number): Spec["layout"] =>
+    sheet(options.title, width, height, { ...margin, b: tickRoom + 28 });
+  const usual = isHeatmap
+    ? Math.min(400, 34 * scales.colors.length)
+    : rows > 1
+      ? 170
+      : columns > 2
+        ? 230
+        : 280;
+  const height = options.height
+    ? options.height / zoom - sheetOf(0).height
+    : rows * (Math.max(usual, legend.height / rows) + rowGap) - rowGap;
+  const panelHeight = (height + rowGap) / rows - rowGap;
+  if (Math.min(panelWidth, panelHeight) < SMALLEST_PANEL)
+    throw new LabError(
+      "That width or height leaves no room for the panels. Make it larger, or fontSize smaller.",
+    );
 
-  const drawn = panels.map((panel, i) => drawPanel(panel.points, scales, axisSuffix(i)));
+  const drawn = panels.map((panel, i) =>
+    (isHeatmap ? drawHeatmap : drawPanel)(panel.points, scales, axisSuffix(i)),
+  );
   const axes = panels.flatMap(({ column, row }, i) => {
     const suffix = axisSuffix(i);
     const x = {
-      ...scales.xAxis(),
-      domain: domain(column, columns, panelWidth, GAP),
+      ...scales.xAxis(panelWidth),
+      domain: domain(column, columns, panelWidth, gap),
       anchor: `y${suffix}`,
       showticklabels: !panels.some((other) => other.column === column && other.row > row),
       ...(areTicksSlanted && { tickangle: 35 }),
       ...(i > 0 && { matches: "x" }),
+      ...(isHeatmap && { range: [-0.5, scales.xs.length - 0.5] }),
     };
     const y = {
       ...scales.yAxis(),
       domain: domain(rows - 1 - row, rows, panelHeight, rowGap),
       anchor: `x${suffix}`,
-      showticklabels: column === 0,
-      ...(i > 0 && { matches: "y" }),
+      showticklabels: column === 0 || Boolean(options.freeY),
+      ...(i > 0 && !options.freeY && { matches: "y" }),
+      ...(isHeatmap && { range: [-0.5, scales.colors.length - 0.5] }),
     };
     return [
       [`xaxis${suffix}`, x],
@@ -92,22 +131,28 @@ export function chart(points: Point[], options: PlotOptions): Spec {
     ];
   });
 
-  const { xLabel = columnLabel(options.x), yLabel = columnLabel(options.y) } = options;
+  const {
+    xLabel = columnLabel(options.x),
+    yLabel = columnLabel(isHeatmap ? options.color! : options.y),
+  } = options;
   const font = { size: 13 };
   return {
+    zoom,
     data: [...drawn.flatMap(({ traces }) => traces), ...legend.traces],
     layout: {
-      ...sheet(options.title, width, height, {
-        l: 66,
-        r: sideRoom + legend.width + 8,
-        t: options.panel === undefined ? 4 : HEADING,
-        b: tickRoom + 28,
-      }),
+      ...sheetOf(height),
       ...Object.fromEntries(axes),
       shapes: drawn.flatMap(({ shapes }) => shapes),
       annotations: [
         label(xLabel, { x: 0.5, y: 0, yanchor: "top", yshift: -tickRoom, font }),
-        label(yLabel, { x: 0, y: 0.5, xanchor: "right", xshift: -44, textangle: -90, font }),
+        label(yLabel, {
+          x: 0,
+          y: 0.5,
+          xanchor: "right",
+          xshift: 22 - margin.l,
+          textangle: -90,
+          font,
+        }),
         ...panels.flatMap((panel, i) => captions(panel, axisSuffix(i))),
       ],
       showlegend: legend.traces.length > 0,

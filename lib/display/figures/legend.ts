@@ -1,6 +1,7 @@
 /** The legend lists colours, line styles and bounds apart, not every combination of them. */
-import { columnLabel, valueLabel } from "../labels";
+import { columnLabel, valueWords } from "../labels";
 import { GREY } from "../palette";
+import { heatKey } from "./heatmap";
 import type { PlotOptions } from "./options";
 import type { Scales } from "./scales";
 import { BOUNDS, type Bound, type Point } from "./series";
@@ -27,13 +28,18 @@ function entries(points: Point[], scales: Scales): Entry[] {
   const { color, dash } = options;
   const section = (column: string | undefined, list: Entry[]): Entry[] =>
     column === undefined ? [] : [{ ...list[0], heading: columnLabel(column) }, ...list.slice(1)];
+  if (options.kind === "heatmap")
+    return section(
+      options.y,
+      heatKey(scales).map((entry) => ({ ...entry, group: "key" })),
+    );
   const byColor = colors.map((value) => ({
-    name: valueLabel(value),
+    name: valueWords(color, value),
     group: colorGroup(value),
     look: curveLook(scales, scales.color(value), dash === color ? value : dashes[0]),
   }));
   const byDash = dashes.map((value, i) => ({
-    name: valueLabel(value),
+    name: valueWords(dash, value),
     group: `dash ${i}`,
     look: curveLook(scales, color === undefined ? scales.color(null) : GREY, value),
   }));

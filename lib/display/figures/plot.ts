@@ -1,19 +1,34 @@
 import { toRows, type Table } from "../../tables/frames";
-import { columnLabel } from "../labels";
+import { scaleOf } from "../../tables/statistics";
 import { displayInPlace, inNotebook, markShown } from "../notebook";
 import { throttle } from "../throttle";
 import { chart } from "./chart";
-import { Figure, figureBundle, present } from "./figure";
-import type { PlotOptions } from "./options";
+import { Figure, interactive, present } from "./figure";
+import { checkedOptions, type PlotOptions } from "./options";
 import { pointRows, toPoints } from "./series";
 
 /** The browser redraws on the cores that are training, so it is asked seldom. */
 const LIVE_INTERVAL_MS = 2500;
 
-function figureOf(table: Table, options: PlotOptions): Figure {
-  const points = toPoints(toRows(table), options);
-  const title = options.title ?? columnLabel(options.y);
-  return new Figure(title, chart(points, { ...options, title }), pointRows(points, options));
+function figureOf(table: Table, given: PlotOptions): Figure {
+  const rows = toRows(table);
+  const checked = checkedOptions(given);
+  const scale = scaleOf(rows);
+  const title = scale.card_scale
+    ? `${checked.title} (${scale.card_scale} scale)`.trim()
+    : checked.title;
+  // A heat map is a chart whose curves are its rows.
+  const options = {
+    ...checked,
+    title,
+    ...(checked.kind === "heatmap" && { y: checked.color!, color: checked.y }),
+  };
+  const points = toPoints(rows, options);
+  return new Figure(
+    title,
+    chart(points, options),
+    pointRows(points, options).map((row) => ({ ...row, ...scale })),
+  );
 }
 
 /** Draws tidy rows: the mean of `y` across `seed` against `x`, with its 95% interval. */
@@ -30,6 +45,7 @@ export interface LivePlot {
 
 /** A figure that grows while a cell runs. */
 export function livePlot(options: PlotOptions): LivePlot {
+  checkedOptions(options);
   const replace = displayInPlace();
   const isDue = throttle(LIVE_INTERVAL_MS);
   return markShown({
@@ -38,7 +54,7 @@ export function livePlot(options: PlotOptions): LivePlot {
       const hasNumbers = toRows(table).some((row) => Number.isFinite(row[options.y]));
       if (!hasNumbers || !isDue()) return;
       const { title, spec } = figureOf(table, options);
-      replace(figureBundle({ title, ...spec }, ""));
+      replace(interactive({ title, ...spec, isLive: true }));
     },
     finish: (table: Table): Figure => present(figureOf(table, options), replace),
   });

@@ -1,7 +1,7 @@
 import type { Row } from "../../base/rows";
+import { rounded } from "../../tables/format";
 import { toRows, type Table } from "../../tables/frames";
-import { checkColumns } from "../../tables/statistics";
-import { rounded } from "../labels";
+import { checkColumns } from "../../tables/rows";
 import { PALETTE, tint } from "../palette";
 import { Figure, present } from "./figure";
 import { BARE_AXIS, label, plain, sheet, textWidth } from "./spec";

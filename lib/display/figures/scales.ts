@@ -1,7 +1,8 @@
 /** How values become positions, colours and line styles, the same in every panel. */
 import type { Cell } from "../../base/rows";
-import { rounded, valueLabel } from "../labels";
-import { GREY, PALETTE, tint } from "../palette";
+import { rounded } from "../../tables/format";
+import { valueWords } from "../labels";
+import { colorOf, GREY, tint } from "../palette";
 import type { PlotOptions } from "./options";
 import { levels, type Point } from "./series";
 import { BARE_AXIS, plain } from "./spec";
@@ -18,6 +19,9 @@ const MOST_LABELLED_VALUES = 8;
 const AXIS = {
   ...BARE_AXIS,
   minorloglabels: "complete",
+  // Plotly would write 0.0005 as 500µ.
+  exponentformat: "none",
+  separatethousands: true,
   gridcolor: tint(GREY, 0.18),
   linecolor: GREY,
   tickcolor: GREY,
@@ -32,7 +36,7 @@ export class Scales {
   readonly dashes: Cell[];
   readonly isCategorical: boolean;
   /** The extent of the means, floors and ceilings. */
-  readonly extent: number[];
+  readonly extent: readonly number[];
 
   constructor(
     points: Point[],
@@ -41,7 +45,8 @@ export class Scales {
     this.xs = levels(points, "x");
     this.colors = levels(points, "color");
     this.dashes = levels(points, "dash");
-    this.isCategorical = options.kind === "bar" || !this.xs.every(Number.isFinite);
+    this.isCategorical =
+      options.kind === "bar" || options.kind === "heatmap" || !this.xs.every(Number.isFinite);
     const ys = points
       .flatMap(({ mean, floor, ceiling }) => [mean, floor ?? mean, ceiling ?? mean])
       .filter((y) => y > 0 || !options.logY)
@@ -50,11 +55,13 @@ export class Scales {
   }
 
   x(value: Cell): string | number {
-    return this.isCategorical ? plain(valueLabel(value)) : rounded(Number(value), 6);
+    return this.isCategorical
+      ? plain(valueWords(this.options.x, value))
+      : rounded(Number(value), 6);
   }
 
   color(value: Cell): string {
-    return PALETTE[this.colors.indexOf(value) % PALETTE.length];
+    return colorOf(this.options.color, this.colors, value);
   }
 
   style(value: Cell): (typeof STYLES)[number] {
@@ -68,19 +75,26 @@ export class Scales {
     return Math.min(Math.max(y, low), high);
   }
 
-  xAxis(): object {
+  xAxis(width: number): object {
     const { kind, logX } = this.options;
     const values = this.xs.map((value) => this.x(value));
     if (this.isCategorical) {
       return { ...AXIS, type: "category", categoryarray: values, showgrid: false };
     }
     const areFew = kind !== "scatter" && values.length <= MOST_LABELLED_VALUES;
-    const ticks = areFew && (logX || this.areSpread()) ? { tickvals: values } : {};
+    const ticks =
+      areFew && (logX || this.areSpread())
+        ? { tickvals: values }
+        : { nticks: Math.max(3, Math.floor(width / 55)) };
     return { ...AXIS, type: logX ? "log" : "linear", tickangle: 0, ...ticks };
   }
 
   yAxis(): object {
-    const { yRange, logY } = this.options;
+    const { yRange, logY, kind, color } = this.options;
+    if (kind === "heatmap") {
+      const categoryarray = this.colors.map((value) => plain(valueWords(color, value)));
+      return { ...AXIS, type: "category", categoryarray, showgrid: false };
+    }
     const axis = { ...AXIS, type: logY ? "log" : "linear" };
     if (!yRange) return axis;
     const [low, high] = logY ? yRange.map(Math.log10) : yRange;

@@ -1,12 +1,16 @@
 /** From tidy rows to the points of a figure. */
-import { LabError, quote, unknownChoice } from "../../base/errors";
+import { mean } from "simple-statistics";
+import { mapValues } from "../../base/collections";
+import { LabError, quote } from "../../base/errors";
 import type { Cell, Row } from "../../base/rows";
-import { checkColumns, groupRows, pick, summarizeRows } from "../../tables/statistics";
-import { revived, rounded } from "../labels";
+import { revived } from "../../base/stored";
+import { checkUnmixed } from "../../tables/conditions";
+import { rounded } from "../../tables/format";
+import { checkColumns, groupRows, pick } from "../../tables/rows";
+import { estimate, perSeed, withValue, type Estimate } from "../../tables/statistics";
 import type { PlotOptions } from "./options";
 
-const KINDS = ["line", "bar", "scatter"];
-export const BOUNDS = ["floor", "ceiling"] as const;
+export const BOUNDS = ["floor", "blind", "ceiling"] as const;
 export type Bound = (typeof BOUNDS)[number];
 
 /** Where a point belongs. A channel that the figure does not use is null. */
@@ -14,27 +18,11 @@ const CHANNELS = ["row", "panel", "color", "dash", "x"] as const;
 export type Channel = (typeof CHANNELS)[number];
 
 export type Point = Record<Channel, Cell> &
-  Record<Bound | "low" | "high", number | null> & { mean: number; n: number };
-
-function checkOptions(rows: Row[], options: PlotOptions): void {
-  const { kind = "line", yRange, logY } = options;
-  for (const axis of ["x", "y"] as const) {
-    if (typeof options[axis] !== "string") {
-      throw new LabError(`${axis} is ${quote(options[axis])}; it must be the name of a column.`);
-    }
-  }
-  if (!KINDS.includes(kind)) throw new LabError(unknownChoice("kind", kind, KINDS));
-  if (yRange && !(yRange[0] < yRange[1] && (!logY || yRange[0] > 0))) {
-    throw new LabError(
-      `yRange is ${quote(yRange)}; it must be [low, high], and above 0 on a log axis.`,
-    );
-  }
-  const named = [...CHANNELS, ...BOUNDS, "y" as const].map((name) => options[name]);
-  checkColumns(
-    rows,
-    named.filter((column) => typeof column === "string"),
-  );
-}
+  Record<Bound, number | null> &
+  Estimate & {
+    /** Each seed's own value. */
+    bySeed: Map<Cell, number>;
+  };
 
 /** The values of a channel: ascending if they are numbers, otherwise as they first appear. */
 export function levels(points: Point[], channel: Channel): Cell[] {
@@ -43,37 +31,58 @@ export function levels(points: Point[], channel: Channel): Cell[] {
   return areNumbers ? values.sort((a, b) => Number(a ?? Infinity) - Number(b ?? Infinity)) : values;
 }
 
-function meanOf(rows: Row[], bound: Bound): number | null {
-  const [summary] = summarizeRows(rows, bound, []);
-  return summary ? rounded(summary.mean) : null;
+function boundOf(rows: Row[], source?: string | number): number | null {
+  if (typeof source !== "string") return source ?? null;
+  const values = [...perSeed(rows, source).values()];
+  return values.length > 0 ? rounded(mean(values)) : null;
+}
+
+/** A summary has its interval already. */
+function estimateOf(group: Row[], y: string, bySeed: Map<Cell, number>): Estimate {
+  const [row] = group;
+  const isSummary =
+    group.length === 1 &&
+    ["low", "high", "n"].every((name) => name in row) &&
+    (y === "mean" || !("mean" in row));
+  return isSummary
+    ? ({ ...pick(row, ["low", "high", "n"]), mean: row[y] } as Estimate)
+    : estimate([...bySeed.values()]);
 }
 
 /** A point for each x of each curve, in the order of x. Rows with no finite y are left out. */
-export function toPoints(rows: Row[], options: PlotOptions): Point[] {
-  checkOptions(rows, options);
-  const read = (row: Row, source?: string | number): Cell =>
-    revived(typeof source === "string" ? row[source] : source);
-  const measured = rows
-    .map((row): Row => {
-      const named = [...CHANNELS, ...BOUNDS, "y" as const];
-      const cells = named.map((name) => [name, read(row, options[name])]);
-      return { ...Object.fromEntries(cells), seed: row.seed ?? null };
-    })
-    .filter((row) => Number.isFinite(row.y));
-  if (measured.length === 0) throw new LabError(`The column ${quote(options.y)} has no numbers.`);
+export function toPoints(table: Row[], options: PlotOptions): Point[] {
+  const { y, over = [], kind } = options;
+  const columns = CHANNELS.flatMap((channel) => options[channel] ?? []);
+  const bounds = BOUNDS.map((bound) => options[bound]).filter(
+    (source) => typeof source === "string",
+  );
+  checkColumns(table, [...columns, y, ...bounds, ...over]);
+  const rows = withValue(table, y).filter((row) => Number.isFinite(Number(row[y])));
+  if (rows.length === 0) throw new LabError(`The column ${quote(y)} has no numbers.`);
 
-  const groups =
-    options.kind === "scatter" ? measured.map((row) => [row]) : groupRows(measured, [...CHANNELS]);
+  const groups = kind === "scatter" ? rows.map((row) => [row]) : groupRows(rows, columns);
+  if (kind !== "scatter")
+    checkUnmixed(
+      groups,
+      y,
+      over,
+      "Keep one value with where, give the column to color, dash, panel or row",
+    );
   const points = groups.map((group) => {
-    const [{ mean, low, high, n }] = summarizeRows(group, "y", []);
+    const bySeed = perSeed(group, y);
+    const { n, ...interval } = estimateOf(group, y, bySeed);
+    const places = CHANNELS.map((channel) => [
+      channel,
+      revived(group[0][options[channel]!] ?? null),
+    ]);
     return {
-      ...pick(group[0], [...CHANNELS]),
-      mean: rounded(mean),
-      low: low === null ? null : rounded(low),
-      high: high === null ? null : rounded(high),
+      ...Object.fromEntries([
+        ...places,
+        ...BOUNDS.map((bound) => [bound, boundOf(group, options[bound])]),
+      ]),
+      ...mapValues(interval, (value) => (value === null ? null : rounded(value))),
       n,
-      floor: meanOf(group, "floor"),
-      ceiling: meanOf(group, "ceiling"),
+      bySeed,
     } as Point;
   });
   const order = new Map(levels(points, "x").map((x, i) => [x, i]));
@@ -81,7 +90,7 @@ export function toPoints(rows: Row[], options: PlotOptions): Point[] {
 }
 
 export function groupPoints(points: Point[], channels: Channel[]): Point[][] {
-  return groupRows(points, channels) as Point[][];
+  return groupRows(points as unknown as Row[], channels) as unknown as Point[][];
 }
 
 /** The points under the table's own column names. */
@@ -93,6 +102,6 @@ export function pointRows(points: Point[], options: PlotOptions): Row[] {
     .map((point) => ({
       ...Object.fromEntries(channels.map((channel) => [options[channel], point[channel]])),
       [options.y]: point.mean,
-      ...pick(point, ["low", "high", "n", ...bounds]),
+      ...pick(point as unknown as Row, ["low", "high", "n", ...bounds]),
     }));
 }

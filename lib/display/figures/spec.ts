@@ -2,6 +2,8 @@
 import { FONT } from "../palette";
 
 export interface Spec {
+  /** How much larger than its layout the figure is shown. */
+  zoom?: number;
   data: object[];
   layout: { width: number; height: number; [name: string]: unknown };
 }
@@ -9,7 +11,8 @@ export interface Spec {
 /** What the browser gets. */
 export interface FigurePayload extends Spec {
   title: string;
-  csv?: string;
+  /** A live figure has no image before it. */
+  isLive?: boolean;
 }
 
 export const FONT_SIZE = 12;
@@ -70,7 +73,7 @@ export function sheet(
 ): Spec["layout"] {
   const [size, lineHeight] = [15, 20];
   const fullWidth = width + margin.l + margin.r;
-  const lines = title ? wrap(title, fullWidth - 100, size) : [];
+  const lines = title ? wrap(title, fullWidth - 40, size) : [];
   const top = margin.t + lineHeight * lines.length + 14;
   return {
     width: fullWidth,

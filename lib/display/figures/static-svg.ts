@@ -54,10 +54,19 @@ export function staticSvg(spec: Spec): string {
   const holder = document.body.appendChild(document.createElement("div"));
   try {
     // Plotly accepts only objects made by its own window.
-    const figure = page.JSON.parse(JSON.stringify({ ...spec, config: { staticPlot: true } }));
+    const figure = page.JSON.parse(
+      JSON.stringify({ data: spec.data, layout: spec.layout, config: { staticPlot: true } }),
+    );
     // With nothing to fetch, the drawing is complete before the promise is returned.
     void Plotly.newPlot(holder, figure);
-    return tidy(Plotly.Snapshot.toSVG(holder));
+    const [width, height] = [spec.layout.width, spec.layout.height].map((size) =>
+      Math.round(size * (spec.zoom ?? 1)),
+    );
+    // The view box stays, so the whole drawing is zoomed.
+    return tidy(Plotly.Snapshot.toSVG(holder)).replace(
+      / width="[\d.]+" height="[\d.]+"/,
+      ` width="${width}" height="${height}"`,
+    );
   } finally {
     holder.remove();
   }

@@ -1,6 +1,7 @@
 /** What is drawn inside one panel: bands, bounds and curves. */
 import type { Cell } from "../../base/rows";
-import { rounded, valueLabel } from "../labels";
+import { rounded, valueLabel } from "../../tables/format";
+import { columnLabel, valueWords } from "../labels";
 import { GREY, tint } from "../palette";
 import type { Scales } from "./scales";
 import { BOUNDS, groupPoints, type Bound, type Channel, type Point } from "./series";
@@ -13,7 +14,11 @@ const INDISTINGUISHABLE = 0.01;
 export const colorGroup = (value: Cell): string => `color ${valueLabel(value)}`;
 
 export function boundLine(bound: Bound, color = GREY): object {
-  return { color, width: 1.3, dash: bound === "floor" ? "2px,3px" : "5px,5px" };
+  return {
+    color,
+    width: 1.3,
+    dash: { floor: "2px,3px", blind: "7px,3px,2px,3px", ceiling: "5px,5px" }[bound],
+  };
 }
 
 /** The look of a curve and of its entry in the legend. */
@@ -48,6 +53,51 @@ function band(curve: Point[], scales: Scales): object[] {
   ];
 }
 
+/** A mean of jumps at different times looks like a ramp; these show what each run did. */
+function seedLines(curve: Point[], scales: Scales): object[] {
+  const seeds = [...new Set(curve.flatMap(({ bySeed }) => [...bySeed.keys()]))];
+  const { color, dash } = curve[0];
+  return seeds.slice(seeds.length > 1 ? 0 : 1).map((seed) => {
+    const points = curve.filter(({ bySeed }) => bySeed.has(seed));
+    return {
+      x: points.map(({ x }) => scales.x(x)),
+      y: points.map(({ bySeed }) => rounded(bySeed.get(seed)!, 3)),
+      mode: "lines",
+      line: { color: tint(scales.color(color), 0.45), width: 0.8, dash: scales.style(dash).dash },
+      hoverinfo: "skip",
+      legendgroup: colorGroup(color),
+    };
+  });
+}
+
+/** Each column's name and value, and the interval. */
+export function hoverOf(points: Point[], { options }: Scales, value = "y"): object {
+  const { color, dash } = points[0];
+  const curve =
+    options.kind === "heatmap"
+      ? [[options.color, "%{y}"]]
+      : [
+          [options.color, valueWords(options.color, color)],
+          [options.dash, valueWords(options.dash, dash)],
+        ];
+  const lines = [...new Map(curve as [string, string][])].flatMap(([column, text]) =>
+    column ? `${columnLabel(column)}: ${text}` : [],
+  );
+  const hasIntervals = points.some(({ low }) => low !== null);
+  const interval = ({ low, high, n }: Point): string =>
+    low === null ? "" : ` (${low} to ${high}, ${n} seeds)`;
+  const { xLabel = columnLabel(options.x), yLabel = columnLabel(options.y) } = options;
+  const text = [
+    ...lines,
+    `${xLabel}: %{x}`,
+    `${yLabel}: %{${value}}${hasIntervals ? "%{customdata}" : ""}`,
+  ];
+  return {
+    hovertemplate: `${text.map(plain).join("<br>")}<extra></extra>`,
+    ...(hasIntervals && { customdata: points.map(interval) }),
+  };
+}
+
 function errorBars(curve: Point[], scales: Scales): object {
   const reach = (edge: "low" | "high"): number[] =>
     curve.map((point) => rounded(Math.abs(scales.clip(point[edge] ?? point.mean) - point.mean)));
@@ -67,7 +117,7 @@ function line(curve: Point[], scales: Scales): object {
     ...(isLonePoint && { mode: "markers" }),
     ...(needsBars && { error_y: errorBars(curve, scales) }),
     name: plain(name.join(", ")),
-    hoverinfo: name.length > 0 ? "x+y+name" : "x+y",
+    ...hoverOf(curve, scales),
     legendgroup: colorGroup(color),
   };
 }
@@ -92,7 +142,7 @@ function bounds(panel: Point[], bound: Bound, scales: Scales): object[] {
       y: steps.map((point) => point[bound]),
       mode: "lines",
       line: { ...look, shape: scales.options.kind === "bar" ? "hvh" : "linear" },
-      name: bound,
+      name: columnLabel(bound),
       legendgroup: bound,
     };
   });
@@ -110,7 +160,7 @@ export function drawPanel(
     .filter((curve) => curve.length > 0);
   const limits = BOUNDS.flatMap((bound) => bounds(points, bound, scales));
   const traces = [
-    ...curves.flatMap((curve) => band(curve, scales)),
+    ...curves.flatMap((curve) => (scales.options.seeds ? seedLines : band)(curve, scales)),
     ...limits.filter((limit) => !("level" in limit)),
     ...curves.map((curve) => line(curve, scales)),
   ];

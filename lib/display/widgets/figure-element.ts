@@ -7,7 +7,8 @@ interface Plotly {
 }
 
 const page = window as unknown as { cotIclAssets: string; Plotly: Plotly };
-const NARROWEST = 560;
+/** Any narrower, and headings would run into each other; the figure scrolls instead. */
+const MOST_SHRUNK = 0.85;
 const CONFIG = {
   displaylogo: false,
   typesetMath: false,
@@ -26,30 +27,15 @@ function loadPlotly(): Promise<Plotly> {
   }));
 }
 
-function downloadLink(title: string, extension: string, href: string): HTMLElement {
-  const name =
-    title
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+/gu)
-      ?.join("-") ?? "figure";
-  const link = document.createElement("a");
-  return Object.assign(link, {
-    href,
-    download: `${name}.${extension}`,
-    textContent: extension.toUpperCase(),
-  });
-}
-
 export class FigureElement extends HTMLElement {
   private readonly holder = document.createElement("div");
   private readonly resizes = new ResizeObserver(() => void this.draw());
-  private links: HTMLElement | undefined;
   private drawnWidth = 0;
 
   connectedCallback(): void {
     // A live figure has no image to hold its place between two drawings.
-    const { csv, layout } = this.payload();
-    if (csv === undefined) this.style.minHeight = `${layout.height}px`;
+    const { isLive, layout } = this.payload();
+    if (isLive) this.style.minHeight = `${layout.height}px`;
     this.resizes.observe(this);
   }
 
@@ -61,28 +47,30 @@ export class FigureElement extends HTMLElement {
 
   /** Parsed anew each time, since plotly writes into what it is given. */
   private payload(): FigurePayload {
-    return JSON.parse(this.dataset.payload!);
-  }
-
-  private downloads({ title, csv }: FigurePayload): HTMLElement {
-    const links = Object.assign(document.createElement("div"), { className: "downloads" });
-    const image = this.querySelector("img");
-    if (image && csv !== undefined) {
-      const table = `data:text/csv;charset=utf-8,${encodeURIComponent(csv)}`;
-      links.append(downloadLink(title, "svg", image.src), downloadLink(title, "csv", table));
-    }
-    return links;
+    return JSON.parse(this.querySelector<HTMLElement>("[data-payload]")!.dataset.payload!);
   }
 
   private async draw(): Promise<void> {
     const plotly = await loadPlotly();
-    const payload = this.payload();
-    const width = Math.min(payload.layout.width, Math.max(this.clientWidth, NARROWEST));
+    const { data, layout, zoom = 1, isLive } = this.payload();
+    const width = Math.min(
+      layout.width,
+      Math.max(this.clientWidth / zoom, MOST_SHRUNK * layout.width),
+    );
     if (this.clientWidth === 0 || width === this.drawnWidth) return;
     this.drawnWidth = width;
-    this.links ??= this.downloads(payload);
-    this.replaceChildren(this.holder, this.links);
-    const layout = { ...payload.layout, width };
-    await plotly.react(this.holder, { data: payload.data, layout, config: CONFIG });
+    this.holder.style.zoom = String(zoom);
+    this.prepend(this.holder);
+    // Under a finger, dragging has to scroll the page.
+    const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom";
+    const drawing = plotly.react(this.holder, {
+      data,
+      layout: { ...layout, width, dragmode },
+      config: CONFIG,
+    });
+    const image = !isLive && this.closest(".jp-OutputArea-child")?.previousElementSibling;
+    if (image && image.querySelector(".jp-RenderedImage"))
+      (image as HTMLElement).style.display = "none";
+    await drawing;
   }
 }

@@ -1,7 +1,7 @@
 import { mean } from "simple-statistics";
 import { range } from "../../base/collections";
 import { TokenizedDataset } from "../../prompts/tokenized-dataset";
-import { valueLabel } from "../labels";
+import { valueLabel } from "../../tables/format";
 import { GREY, ROLE_COLORS, tint } from "../palette";
 import { element, picture, text } from "./drawing";
 import type { Widget } from "./widget";

@@ -5,7 +5,8 @@ cot-icl-figure .main-svg { background: none !important; }
 cot-icl-figure :is(.infolayer, .cartesianlayer) text { fill: var(--jp-content-font-color1) !important; }
 cot-icl-figure .modebar-group { background: none !important; }
 cot-icl-figure .modebar-btn path { fill: var(--jp-content-font-color2) !important; }
-cot-icl-figure .downloads a { margin-left: 8px; font-size: 11px; }
+cot-icl-figure small { margin-left: 8px; }
+cot-icl-figure .draglayer { touch-action: auto; }
 
 cot-icl-widget { display: block; max-width: 940px; margin: 4px 0; border: 1px solid var(--jp-border-color2); border-radius: 6px; }
 cot-icl-widget form { display: flex; flex-wrap: wrap; gap: 8px 14px; padding: 10px 14px; border-bottom: 1px solid var(--jp-border-color2); }

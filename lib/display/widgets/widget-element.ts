@@ -1,5 +1,5 @@
 /** Gives a widget its controls. They are the browser's own, so the keyboard works. */
-import { valueLabel } from "../labels";
+import { valueLabel } from "../../tables/format";
 import { WIDGETS } from "./catalog";
 import { stateAt, type Control, type WidgetPayload } from "./widget";
 
@@ -52,7 +52,9 @@ export class WidgetElement extends HTMLElement {
   }
 
   private build(): void {
-    const { name, positions } = JSON.parse(this.dataset.payload!) as WidgetPayload;
+    const { name, positions } = JSON.parse(
+      this.querySelector<HTMLElement>("[data-payload]")!.dataset.payload!,
+    ) as WidgetPayload;
     const widget = WIDGETS[name];
     const view = create("div", { className: "view" });
     const render = (): void => {

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import type { Row } from "../../base/rows";
 import { hashOf } from "../../files/hash";
-import { defaultStore, runKey } from "../../runs/identity";
+import { runKey, storeOf } from "../../runs/identity";
 import type { ModelInfo } from "../../training/items";
 import { evaluateRows, type EvaluationHooks } from "../evaluate";
 import { serverInference } from "../inference";
@@ -17,7 +17,7 @@ export async function evaluateOnServer(
   hooks: EvaluationHooks,
   checkpoint?: number,
 ): Promise<Row[]> {
-  const store = model.args.output_base_dir ?? defaultStore();
+  const store = storeOf(model.args);
   const name = hashOf([runKey(model.args), checkpoint ?? null, options]);
   const server = new Server(address, join(store, "unfinished-evaluations", `${name}.jsonl`));
   const rows = await evaluateRows(serverInference(model, server), options, hooks);

@@ -1,13 +1,11 @@
 /** Both papers' checks on pretrained language models. */
-import { join } from "node:path";
 import type { Settings } from "../../config/schema";
 import { MODES } from "../../evaluation/plan";
+import { STAND_IN } from "../../files/shipped";
 import type { Card, CardBody } from "../../sweeps/card";
-import { DATA_FOLDER } from "../../sweeps/results";
 import { ALPHA, ALPHAS, PAPER, THREE_SEEDS, WITH_AND_WITHOUT_COT } from "./scales";
 
 const SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct";
-const STAND_IN = join(DATA_FOLDER, "models", "tiny-qwen2");
 const QWENS = ["0.5B", "1.5B", "7B"].map((size) => `Qwen/Qwen2.5-${size}-Instruct`);
 
 const TWINS = { pretrained: {}, random: { pretrained_weights: false } };

@@ -1,7 +1,7 @@
 /** Paper 1's claims, and the test of each. */
 import { mean, sampleCorrelation } from "simple-statistics";
 import type { Row } from "../../base/rows";
-import { groupRows, matching } from "../../tables/statistics";
+import { groupRows, matching, type Filter } from "../../tables/rows";
 import {
   chainLength,
   depthAndExamples,
@@ -12,7 +12,7 @@ import {
 } from "../cards/chain-of-thought";
 import { coverageByActivation } from "../cards/coverage";
 import { jumpHeight, LONGEST_JUMP, timeAbove } from "./curves";
-import { final, highest, lowest, meanOf, valuesOf, type Filter } from "./measures";
+import { final, highest, lowest, meanOf, valuesOf } from "./measures";
 import type { Claim } from "./verdicts";
 
 const COT = { prompt_strategy: "cot" };

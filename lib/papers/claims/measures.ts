@@ -1,10 +1,8 @@
 /** The numbers that the claims' tests are made of, each from the rows of one seed. */
 import { mean } from "simple-statistics";
 import { LabError, quote } from "../../base/errors";
-import type { Cell, Row } from "../../base/rows";
-import { matching } from "../../tables/statistics";
-
-export type Filter = Record<string, Cell | Cell[]>;
+import type { Row } from "../../base/rows";
+import { matching, type Filter } from "../../tables/rows";
 
 export function valuesOf(rows: Row[], column: string, filter: Filter = {}): number[] {
   const values = matching(rows, filter)

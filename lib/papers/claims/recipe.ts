@@ -1,9 +1,9 @@
 /** Paper 2's claims, and the test of each. */
 import type { Row } from "../../base/rows";
 import { MODES } from "../../evaluation/plan";
-import { matching } from "../../tables/statistics";
+import { matching, type Filter } from "../../tables/rows";
 import { generalization, recipe } from "../cards/recipe";
-import { highest, meanOf, type Filter } from "./measures";
+import { highest, meanOf } from "./measures";
 import type { Claim } from "./verdicts";
 
 const MIDDLE_ALPHAS = [0.5, 1, 2];

@@ -2,8 +2,9 @@
 import { LabError } from "../../base/errors";
 import type { Row } from "../../base/rows";
 import { expandCard, type Card } from "../../sweeps/card";
-import { recordedRows } from "../../sweeps/sweep";
-import { estimate, groupRows, type Estimate } from "../../tables/statistics";
+import { lookUpNow, type Finding } from "../../sweeps/lookup";
+import { groupRows } from "../../tables/rows";
+import { estimate, type Estimate } from "../../tables/statistics";
 
 export type Verdict = "reproduced" | "not reproduced" | "inconclusive";
 
@@ -35,20 +36,32 @@ export function verdictOf(effects: Estimate[]): Verdict {
   return effects.every(({ low }) => low !== null && low > 0) ? "reproduced" : "inconclusive";
 }
 
-export function judge({
-  id,
-  finding,
-  card,
-  figure: [notebook, heading],
-  effects: tests,
-}: Claim): Judgement {
-  const rows = expandCard(card).flatMap((job) => {
-    const recorded = recordedRows(job);
-    if (recorded) return recorded;
-    throw new LabError(
-      `${id} needs runs that data/ does not hold. Record them: npx cot-icl sweep ${card.name} --record`,
-    );
-  });
+/** The recorded rows of these claims' cards, by card. One look-up serves them all. */
+function recordedOf(claims: Claim[]): Map<Card, Row[]> {
+  const cards = [...new Set(claims.map(({ card }) => card))];
+  const jobs = cards.map((card) => expandCard(card));
+  const findings = lookUpNow(jobs.flat()).values();
+  const rowsOf = ({ name }: Card, { status, rows, isRecordOutdated }: Finding): Row[] => {
+    if (status === "recorded") return rows!;
+    const fault = isRecordOutdated
+      ? `An edit has changed what the recorded runs of ${name} compute`
+      : `data/ lacks runs of ${name}`;
+    throw new LabError(`${fault}. Record them: npx cot-icl sweep ${name} --record`);
+  };
+  return new Map(
+    cards.map((card, i) => [card, jobs[i].flatMap(() => rowsOf(card, findings.next().value!))]),
+  );
+}
+
+export function judgeRecorded(claims: Claim[]): Judgement[] {
+  const rows = recordedOf(claims);
+  return claims.map((claim) => judge(claim, rows.get(claim.card)!));
+}
+
+export function judge(
+  { id, finding, card, figure: [notebook, heading], effects: tests }: Claim,
+  rows: Row[],
+): Judgement {
   const bySeed = groupRows(rows, ["seed"]);
   const effects = Object.entries(tests).map(([effect, measure]) => ({
     effect,

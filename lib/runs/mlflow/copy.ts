@@ -1,6 +1,6 @@
 /** A run's copy in MLflow. The server says what it has, so an update may fail anywhere and be repeated. */
 import { randomUUID } from "node:crypto";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { toJson, versioned, withoutVersion } from "../../base/stored";
 import { writeWhole } from "../../files/atomic";
@@ -144,9 +144,10 @@ export class MlflowCopy {
     for (const name of ["args.json", "metrics.jsonl"])
       await this.server.upload(this.run.path(name), `${root}/${name}`);
     if (!this.run.isFinished()) return;
-    for (const name of readdirSync(this.run.path("final_model"))) {
+    for (const name of readdirSync(this.run.path("final_model"), { recursive: true, encoding: "utf8" })) {
       const file = this.run.path(`final_model/${name}`);
-      await this.server.upload(file, `${root}/final_model/${encodeURIComponent(name)}`, signal);
+      const path = name.split("/").map(encodeURIComponent).join("/");
+      if (statSync(file).isFile()) await this.server.upload(file, `${root}/final_model/${path}`, signal);
     }
   }
 
