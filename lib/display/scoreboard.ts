@@ -2,12 +2,12 @@
 import { LabError, unknownChoice } from "../base/errors";
 import { withChosenScale } from "../papers/chosen-scale";
 import { CLAIMS, judgeClaims } from "../papers/claims";
-import { judgeRecorded, type Verdict } from "../papers/claims/verdicts";
+import { judgeRecorded, type Effect, type Verdict } from "../papers/claims/verdicts";
 import { DEFAULT_SCALE } from "../sweeps/card";
 import { checkUnmixed } from "../tables/conditions";
 import { toRows, type Table } from "../tables/frames";
 import { checkColumns, selected, type Filter } from "../tables/rows";
-import { estimate, perSeed, withValue, type Averaging, type Estimate } from "../tables/statistics";
+import { estimate, perSeed, withValue, type Averaging } from "../tables/statistics";
 import { slug } from "./html";
 import { say } from "./notebook";
 
@@ -18,7 +18,8 @@ const MARKS: Record<Verdict, string> = {
 };
 
 /** Such as "0.52 (0.41 to 0.63)". */
-export function effectText({ mean, low, high }: Estimate, digits = 2): string {
+export function effectText({ mean, low, high }: Effect, digits = 2): string {
+  if (mean === null) return "not measured in these runs";
   const format = new Intl.NumberFormat("en", {
     minimumFractionDigits: digits,
     maximumFractionDigits: digits,

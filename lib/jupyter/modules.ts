@@ -1,6 +1,6 @@
 /** Loading for cells what only Node's ES-module loader can load. */
 import { existsSync, statSync } from "node:fs";
-import { Module } from "node:module";
+import { Module, registerHooks } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ts } from "./compiler";
@@ -30,6 +30,14 @@ export function supportModules(): (source: string) => Promise<void> {
       isLocalTypeScript(name) ? `${pathToFileURL(name)}?${statSync(name).mtimeMs}` : name,
       options,
     );
+
+  // As a cell's own code is, whatever the nearest package.json says.
+  registerHooks({
+    resolve(name, context, next) {
+      const found = next(name, context);
+      return /\.ts(\?|$)/.test(found.url) ? { ...found, format: "module-typescript" } : found;
+    },
+  });
 
   const loaded = new Map<string, object>();
   const { require: plain } = scope;

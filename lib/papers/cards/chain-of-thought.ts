@@ -6,6 +6,7 @@ import {
   laptop,
   PAPER,
   PAPER_DEPTHS,
+  paperEvery,
   recorded,
   smoke,
   THREE_SEEDS,
@@ -114,7 +115,7 @@ export const embeddingWidth: Card = {
   description: "The width d of the hidden embeddings",
   scales: scales(
     { settings: MIXING, grid: { n_dims: [2, 4, 8], ...BOTH } },
-    { grid: { n_dims: [20, 30, 40, 50] } },
+    { settings: { vocab_size: 64 }, grid: { n_dims: [20, 30, 40, 50] } },
   ),
 };
 
@@ -123,7 +124,7 @@ export const activations: Card = {
   description: "The processors' activation",
   scales: scales(
     { settings: MIXING, grid: { activation: [...ACTIVATIONS], ...COT } },
-    { grid: { activation: [...ACTIVATIONS] } },
+    { settings: { vocab_size: 64 }, grid: { activation: [...ACTIVATIONS] } },
   ),
 };
 
@@ -132,7 +133,7 @@ export const chainLength: Card = {
   description: "Longer chains, and errors along them",
   scales: scales(
     { settings: SPARSE, grid: { chain_length: [2, 3, 5], ...BOTH } },
-    { settings: { batch_size: 32 }, grid: { chain_length: [3, 4, 5] } },
+    { settings: { ...paperEvery(1000), batch_size: 32 }, grid: { chain_length: [3, 4, 5] } },
   ),
 };
 
@@ -141,7 +142,7 @@ export const parents: Card = {
   description: "The number of parents of a chain token",
   scales: scales(
     { settings: SPARSE, grid: { n_parents: [1, 2, 3], ...BOTH } },
-    { settings: { chain_length: 4 }, grid: { n_parents: [1, 2, 3] } },
+    { settings: { chain_length: 4, num_unique_H: 100 }, grid: { n_parents: [1, 2, 3] } },
   ),
 };
 

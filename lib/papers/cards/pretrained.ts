@@ -96,6 +96,19 @@ export const recipeWords: Card = {
 /** With one input and endless processors, an answer can only be looked up in the context. */
 const LOOK_UP: Settings = { vocab_size: 10, n_dims: 4, n_inputs: 1, n_parents: 1, n_examples: 16 };
 
+const TUNING_ON_TOKENS: Settings = {
+  ...LOOK_UP,
+  ...BRIEF_TUNING,
+  pretrained_model: SMALL,
+  lr: 2e-4,
+  warmup_steps: 3,
+  batch_size: 4,
+  n_tasks: 240,
+  n_eval_tasks: 48,
+  log_every_n_steps: 20,
+  eval_every_n_steps: 20,
+};
+
 export const pretraining: Card = {
   name: "pretraining",
   description: "A pretrained model against its random twin, on tokens",
@@ -106,22 +119,20 @@ export const pretraining: Card = {
       settings: { ...LOOK_UP, ...SMOKE, pretrained_model: STAND_IN, token_offset: 100 },
       seeds: [1],
     },
-    laptop: {
+    laptop: { settings: TUNING_ON_TOKENS, seeds: THREE_SEEDS },
+    upcoming: {
       settings: {
-        ...LOOK_UP,
-        ...BRIEF_TUNING,
-        pretrained_model: SMALL,
-        lr: 2e-4,
-        warmup_steps: 3,
-        batch_size: 4,
-        n_tasks: 240,
-        n_eval_tasks: 48,
-        log_every_n_steps: 20,
-        eval_every_n_steps: 20,
+        ...TUNING_ON_TOKENS,
+        eval_on_start: true,
+        log_every_n_steps: 10,
+        eval_every_n_steps: 10,
       },
       seeds: THREE_SEEDS,
     },
-    paper: { settings: { ...PAPER, pretrained_model: "meta-llama/Llama-3.2-1B" }, seeds: [42] },
+    paper: {
+      settings: { ...PAPER, pretrained_model: "meta-llama/Llama-3.2-1B", eval_on_start: true },
+      seeds: [42],
+    },
   },
 };
 

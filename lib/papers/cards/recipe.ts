@@ -1,41 +1,30 @@
 /** Paper 2: the CoT-Recipe. */
 import type { Settings } from "../../config/schema";
-import { MODES, type EvaluationOptions } from "../../evaluation/plan";
+import { MODES } from "../../evaluation/plan";
 import type { Card, CardBody } from "../../sweeps/card";
 import {
   ALPHA,
   ALPHAS,
   FIVE_SEEDS,
   laptop,
-  PAPER,
   PAPER_DEPTHS,
+  paperEvery,
   recorded,
   smoke,
   THREE_SEEDS,
 } from "./scales";
 
-/**
- * With a second input the small model needs several times as long to find the DAG. With one input
- * and a single processor, the answer is too easy to read off without the chain.
- */
-const TASK: Settings = {
-  vocab_size: 25,
-  n_inputs: 1,
-  n_parents: 1,
-  chain_length: 3,
-  n_examples: 8,
-  num_unique_H: 2,
-};
-const LAPTOP = laptop(2000, { ...TASK, lr: 4e-3, batch_size: 8, max_pred_tokens: 16 });
-
 /** Three inputs and one processor. Training mixes two chain lengths, as the paper's does. */
-const UPCOMING = recorded(8000, 320, {
+const TASK: Settings = {
   vocab_size: 25,
   n_inputs: 3,
   n_parents: 1,
   chain_length: [2, 3],
   n_examples: 8,
   num_unique_H: 1,
+};
+const LAPTOP = recorded(8000, 320, {
+  ...TASK,
   intermediate_size: 64,
   num_attention_heads: 8,
   head_dim: 16,
@@ -45,81 +34,110 @@ const UPCOMING = recorded(8000, 320, {
   max_pred_tokens: 16,
 });
 
-const PAPER_SIZES = { n_inputs: 4, n_parents: 4, chain_length: 4 };
 const PAPER_TASK: Settings = {
-  ...PAPER,
   n_inputs: [3, 4],
   n_parents: [3, 4],
   chain_length: [3, 4],
   num_unique_H: 1,
-  n_tasks: 6_400_000,
-  batch_size: 16,
 };
 
-type Evaluations = Record<string, EvaluationOptions>;
+/** The sizes that a scale is evaluated at, and its ranges of dropped chains and of examples. */
+interface Ranges {
+  at: { n_inputs: number; n_parents: number; chain_length: number };
+  dropped: number[];
+  examples: number[];
+  /** The prompts of the evaluations that are not the headline's. */
+  fewer: { count?: number };
+}
+const SMALL: Ranges = {
+  at: { n_inputs: 3, n_parents: 1, chain_length: 3 },
+  dropped: [0, 2, 4, 6, 7],
+  examples: [2, 4, 6, 8, 10, 12],
+  fewer: { count: 500 },
+};
+const FULL: Ranges = {
+  at: { n_inputs: 4, n_parents: 4, chain_length: 4 },
+  dropped: [0, 10, 20, 30, 39],
+  examples: [10, 20, 30, 40, 50, 60],
+  fewer: {},
+};
 
-/** The same evaluations at each scale. `at` holds the sizes that the scale is evaluated at. */
-function scales(
-  grids: Record<"smoke" | "laptop" | "paper", CardBody["grid"]>,
+type Grids = Record<"smoke" | "laptop" | "paper", CardBody["grid"]>;
+type Evaluations = (ranges: Ranges) => CardBody["evaluations"];
+
+/** The same evaluations at each scale. */
+export function recipeScales(
+  grids: Grids,
   seeds: number[],
-  evaluations: (at: typeof PAPER_SIZES, dropped: number[], examples: number[]) => Evaluations,
+  evaluations: Evaluations,
 ): Record<string, CardBody> {
-  const small = evaluations(
-    { n_inputs: 1, n_parents: 1, chain_length: 3 },
-    [0, 2, 4, 6, 7],
-    [2, 4, 6, 8, 10, 12],
-  );
-  const paper = evaluations(PAPER_SIZES, [0, 10, 20, 30, 39], [10, 20, 30, 40, 50, 60]);
   return {
-    smoke: { settings: smoke(TASK), grid: grids.smoke, seeds: [1], evaluations: small },
-    laptop: { settings: LAPTOP, grid: grids.laptop, seeds, evaluations: small },
-    upcoming: {
-      settings: UPCOMING,
-      grid: grids.laptop,
-      seeds,
-      evaluations: evaluations(
-        { n_inputs: 3, n_parents: 1, chain_length: 3 },
-        [0, 2, 4, 6, 7],
-        [2, 4, 6, 8, 10, 12],
-      ),
+    smoke: {
+      settings: smoke(TASK),
+      grid: grids.smoke,
+      seeds: [1],
+      evaluations: evaluations({ ...SMALL, fewer: { count: 20 } }),
     },
-    paper: { settings: PAPER_TASK, grid: grids.paper, seeds: [42], evaluations: paper },
+    laptop: { settings: LAPTOP, grid: grids.laptop, seeds, evaluations: evaluations(SMALL) },
+    paper: {
+      settings: { ...paperEvery(4000), ...PAPER_TASK, n_tasks: 6_400_000, batch_size: 16 },
+      grid: grids.paper,
+      seeds: [42],
+      evaluations: evaluations(FULL),
+    },
   };
 }
 
-const dropping = (at: typeof PAPER_SIZES, dropped: number[]): Evaluations => ({
+/** For a card whose runs on three inputs are not all recorded: its laptop scale is a task with one input. */
+function onOneInput(grids: Grids, evaluations: Evaluations): Record<string, CardBody> {
+  const { laptop: upcoming, ...others } = recipeScales(grids, THREE_SEEDS, evaluations);
+  const task = { ...TASK, n_inputs: 1, chain_length: 3, num_unique_H: 2 };
+  return {
+    ...others,
+    laptop: {
+      settings: laptop(2000, { ...task, lr: 4e-3, batch_size: 8, max_pred_tokens: 16 }),
+      grid: grids.laptop,
+      seeds: THREE_SEEDS,
+      evaluations: evaluations({ ...SMALL, at: { ...SMALL.at, n_inputs: 1 }, fewer: {} }),
+    },
+    upcoming,
+  };
+}
+
+const dropping: Evaluations = ({ at, dropped }) => ({
   dropping: { ...at, modes: [...MODES], dropped },
 });
 
-function byAlphaAndDepth(depths: number[]): Parameters<typeof scales>[0] {
+export function byAlphaAndDepth(depths: number[], alphas = ALPHAS): Grids {
   return {
     smoke: { [ALPHA]: [0, 2], num_hidden_layers: [1] },
-    laptop: { [ALPHA]: ALPHAS, num_hidden_layers: depths },
-    paper: { [ALPHA]: ALPHAS, num_hidden_layers: PAPER_DEPTHS },
+    laptop: { [ALPHA]: alphas, num_hidden_layers: depths },
+    paper: { [ALPHA]: alphas, num_hidden_layers: PAPER_DEPTHS },
   };
 }
 
-export const recipe: Card = {
+const recipe: Card = {
   name: "recipe",
   description: "Accuracy as chains leave the context, for five alphas",
   ships_model_of: { alpha: 2, seed: 1 },
-  scales: scales(byAlphaAndDepth([3]), FIVE_SEEDS, dropping),
+  scales: recipeScales(byAlphaAndDepth([3]), FIVE_SEEDS, dropping),
 };
 
-export const recipeDepths: Card = {
+const recipeDepths: Card = {
   name: "recipe-depths",
   description: "The same at more than one depth",
-  scales: scales(byAlphaAndDepth([2, 3]), THREE_SEEDS, dropping),
+  scales: onOneInput(byAlphaAndDepth([2, 3]), dropping),
 };
 
-export const generalization: Card = {
+const generalization: Card = {
   name: "generalization",
   description: "The recipe's models on longer inputs and chains, other K, and with a majority vote",
-  scales: scales(byAlphaAndDepth([3]), FIVE_SEEDS, (at, dropped, examples) => {
-    const all = dropped[dropped.length - 1];
-    const modes: EvaluationOptions["modes"] = ["think", "answer"];
+  scales: recipeScales(byAlphaAndDepth([3]), FIVE_SEEDS, (ranges) => {
+    const { at: sizes, dropped, examples, fewer } = ranges;
+    const [at, all] = [{ ...sizes, ...fewer }, dropped[dropped.length - 1]];
+    const modes = ["think", "answer"];
     return {
-      ...dropping(at, dropped),
+      ...dropping(ranges),
       inputs: { ...at, modes, dropped: [0, all], n_inputs: [at.n_inputs, at.n_inputs + 1] },
       chains: { ...at, modes, chain_length: [0, 1, 2].map((more) => at.chain_length + more) },
       examples: { ...at, modes, n_examples: examples },
@@ -139,13 +157,12 @@ const oneOrMixed = (length: number): CardBody["grid"] => ({
   chain_length: [length, [length - 1, length]],
 });
 
-export const mixedLengths: Card = {
+const mixedLengths: Card = {
   name: "mixed-lengths",
   description: "Training on one chain length against a mix of two",
-  scales: scales(
+  scales: onOneInput(
     { smoke: oneOrMixed(3), laptop: oneOrMixed(3), paper: oneOrMixed(4) },
-    THREE_SEEDS,
-    (at) => ({
+    ({ at }) => ({
       chains: {
         ...at,
         modes: ["think", "answer"],
@@ -154,3 +171,5 @@ export const mixedLengths: Card = {
     }),
   ),
 };
+
+export const RECIPE_CARDS = { recipe, recipeDepths, generalization, mixedLengths };

@@ -74,3 +74,8 @@ export function recorded(steps: number, interval: number, settings: Settings): S
     eval_every_n_steps: interval,
   };
 }
+
+/** The authors' cards evaluate and save at the same interval. */
+export function paperEvery(steps: number): Settings {
+  return { ...PAPER, eval_every_n_steps: steps, checkpoint_every_n_steps: steps };
+}

@@ -22,10 +22,40 @@ function cotGain(rows: Row[], filter: Filter): number {
   return final(rows, { ...filter, ...COT }) - final(rows, { ...filter, ...STANDARD });
 }
 
-/** Final CoT accuracy at a column's lowest value, minus that at its highest. */
-function fallWith(rows: Row[], column: string): number {
-  const at = (value: number): number => final(rows, { ...COT, [column]: value });
-  return at(lowest(rows, column)) - at(highest(rows, column));
+/** The smallest fall in final CoT accuracy from one value of a column to the next. */
+function smallestFall(rows: Row[], column: string): number {
+  const values = [...new Set(valuesOf(rows, column))].sort((a, b) => a - b);
+  const accuracies = values.map((value) => final(rows, { ...COT, [column]: value }));
+  return Math.min(...accuracies.slice(1).map((accuracy, i) => accuracies[i] - accuracy));
+}
+
+function atDepths(
+  rows: Row[],
+  measure: (depth: Filter) => number,
+): { shallow: number; deep: number } {
+  const [shallow, deep] = [lowest, highest].map((end) =>
+    measure({ num_hidden_layers: end(rows, "num_hidden_layers") }),
+  );
+  return { shallow, deep };
+}
+
+/** CoT's gain at the depths' two ends, with K below its largest. */
+function gainsWithFewExamples(rows: Row[]): ReturnType<typeof atDepths> {
+  const n_examples = valuesOf(rows, "n_examples").filter(
+    (count) => count < highest(rows, "n_examples"),
+  );
+  return atDepths(rows, (depth) => cotGain(rows, { n_examples, ...depth }));
+}
+
+function leadOfDepth(rows: Row[], n_examples: number): number {
+  const { shallow, deep } = atDepths(rows, (depth) =>
+    final(rows, { ...COT, n_examples, ...depth }),
+  );
+  return deep - shallow;
+}
+
+function aboveFloor(rows: Row[], filter: Filter): number {
+  return final(rows, filter) - final(rows, filter, "floor");
 }
 
 function correlation(curve: Row[], column: string): number {
@@ -76,8 +106,7 @@ export const COT_CLAIMS: Claim[] = [
       "With CoT: the jump in accuracy, beyond a straight line": overPairs((pair) =>
         jumpHeight(matching(pair, COT), "accuracy", final(pair, COT, "floor")),
       ),
-      "With CoT: final accuracy minus the floor": (rows) =>
-        final(rows, COT) - final(rows, COT, "floor"),
+      "With CoT: final accuracy minus the floor": (rows) => aboveFloor(rows, COT),
       "The time of the transition, as a share of training: standard minus CoT": overPairs(
         (pair) => transitionOf(pair, STANDARD) - transitionOf(pair, COT),
       ),
@@ -107,17 +136,11 @@ export const COT_CLAIMS: Claim[] = [
     card: depthAndExamples,
     figure: ["03-cot-against-standard", "Does CoT need depth?"],
     effects: {
-      "With K below its largest: CoT's gain in the deepest model minus in the shallowest": (
-        rows,
-      ) => {
-        const n_examples = valuesOf(rows, "n_examples").filter(
-          (count) => count < highest(rows, "n_examples"),
-        );
-        const gainAt = (num_hidden_layers: number): number =>
-          cotGain(rows, { n_examples, num_hidden_layers });
-        return (
-          gainAt(highest(rows, "num_hidden_layers")) - gainAt(lowest(rows, "num_hidden_layers"))
-        );
+      "With K below its largest: CoT's gain in the deepest model": (rows) =>
+        gainsWithFewExamples(rows).deep,
+      "Half of that gain, minus the gain in the shallowest": (rows) => {
+        const { shallow, deep } = gainsWithFewExamples(rows);
+        return deep / 2 - shallow;
       },
     },
   },
@@ -127,12 +150,11 @@ export const COT_CLAIMS: Claim[] = [
     card: depthAndExamples,
     figure: ["03-cot-against-standard", "Do more examples make up for depth?"],
     effects: {
-      "With CoT: the lead of 3 layers over 2 at K = 8, minus at K = 16": (rows) => {
-        const leadAt = (n_examples: number): number =>
-          final(rows, { ...COT, n_examples, num_hidden_layers: 3 }) -
-          final(rows, { ...COT, n_examples, num_hidden_layers: 2 });
-        return leadAt(8) - leadAt(16);
-      },
+      "With CoT at the smallest K: the lead of the deepest model over the shallowest": (rows) =>
+        leadOfDepth(rows, lowest(rows, "n_examples")),
+      "Half of that lead, minus the lead at the largest K": (rows) =>
+        leadOfDepth(rows, lowest(rows, "n_examples")) / 2 -
+        leadOfDepth(rows, highest(rows, "n_examples")),
     },
   },
   {
@@ -141,8 +163,10 @@ export const COT_CLAIMS: Claim[] = [
     card: chainLength,
     figure: ["04-causal-structure", "Are longer chains harder?"],
     effects: {
-      "With CoT: the shortest chain minus the longest": (rows) => fallWith(rows, "chain_length"),
-      "On the longest chain: CoT minus standard": (rows) => cotGain(rows, longestChain(rows)),
+      "With CoT: the smallest fall from one C to the next": (rows) =>
+        smallestFall(rows, "chain_length"),
+      "Accuracy above the floor: half of CoT's, minus that without CoT": (rows) =>
+        aboveFloor(rows, COT) / 2 - aboveFloor(rows, STANDARD),
     },
   },
   {
@@ -162,7 +186,10 @@ export const COT_CLAIMS: Claim[] = [
     finding: "Accuracy falls with M.",
     card: parents,
     figure: ["04-causal-structure", "Are more parents harder?"],
-    effects: { "With CoT: one parent minus three": (rows) => fallWith(rows, "n_parents") },
+    effects: {
+      "With CoT: the smallest fall from one M to the next": (rows) =>
+        smallestFall(rows, "n_parents"),
+    },
   },
   {
     id: "fixed-h-easier",
@@ -180,7 +207,8 @@ export const COT_CLAIMS: Claim[] = [
     card: pool,
     figure: ["05-what-the-model-learns", "Does a smaller pool help?"],
     effects: {
-      "Final accuracy: a pool of 1 minus a pool of 100": (rows) => fallWith(rows, "num_unique_H"),
+      "Final accuracy: the smallest fall from one pool to the next": (rows) =>
+        smallestFall(rows, "num_unique_H"),
     },
   },
   {

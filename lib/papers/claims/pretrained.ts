@@ -1,11 +1,19 @@
 /** Both papers' claims about pretrained language models, and the test of each. */
 import type { Row } from "../../base/rows";
+import { matching } from "../../tables/rows";
 import { pretraining, recipeWords } from "../cards/pretrained";
-import { highest, meanOf } from "./measures";
+import { highest, lowest, meanOf } from "./measures";
 import type { Claim } from "./verdicts";
 
 const withoutChains = (rows: Row[], alpha: number): number =>
   meanOf(rows, { alpha, dropped: highest(rows, "dropped") });
+
+/** Without step 0, a model that starts higher cannot be told from one that learns sooner. */
+function meanGain(curves: Row[]): number {
+  if (lowest(curves, "step") > 0) return NaN;
+  const later = curves.filter(({ step }) => step !== 0);
+  return meanOf(later, {}) - meanOf(curves, { step: 0 });
+}
 
 export const PRETRAINED_CLAIMS: Claim[] = [
   {
@@ -14,8 +22,9 @@ export const PRETRAINED_CLAIMS: Claim[] = [
     card: pretraining,
     figure: ["10-pretrained-models", "Does pretraining help on tokens?"],
     effects: {
-      "Mean accuracy during training, with and without CoT: pretrained minus random": (rows) =>
-        meanOf(rows, { arm: "pretrained" }) - meanOf(rows, { arm: "random" }),
+      "Accuracy gained since step 0, averaged over training: pretrained minus random": (rows) =>
+        meanGain(matching(rows, { arm: "pretrained" })) -
+        meanGain(matching(rows, { arm: "random" })),
     },
   },
   {

@@ -2,10 +2,11 @@
 import type { Row } from "../../base/rows";
 import { MODES } from "../../evaluation/plan";
 import { matching, type Filter } from "../../tables/rows";
-import { generalization, recipe } from "../cards/recipe";
+import { RECIPE_CARDS } from "../cards/recipe";
 import { highest, meanOf } from "./measures";
 import type { Claim } from "./verdicts";
 
+const { recipe, generalization } = RECIPE_CARDS;
 const MIDDLE_ALPHAS = [0.5, 1, 2];
 
 function thinkingWithoutChains(rows: Row[], filter: Filter, column?: string): number {

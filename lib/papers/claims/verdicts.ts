@@ -11,6 +11,9 @@ export type Verdict = "reproduced" | "not reproduced" | "inconclusive";
 /** An effect below this is too small to count as the papers' finding. */
 const SMALLEST_EFFECT = 0.02;
 
+const UNMEASURED = { mean: null, low: null, high: null, n: 0 };
+export type Effect = Estimate | typeof UNMEASURED;
+
 export interface Claim {
   id: string;
   /** The paper's. */
@@ -18,20 +21,20 @@ export interface Claim {
   card: Card;
   /** The notebook and the heading of the figure. */
   figure: [notebook: string, heading: string];
-  /** By description: a number from one seed's rows, positive if the finding holds. */
+  /** By description: a number from one seed's rows, positive if the finding holds, and NaN if the rows cannot say. */
   effects: Record<string, (rows: Row[]) => number>;
 }
 
 export interface Judgement extends Pick<Claim, "id" | "finding"> {
   verdict: Verdict;
   seeds: number[];
-  effects: (Estimate & { effect: string })[];
+  effects: (Effect & { effect: string })[];
   card: string;
   figure: string;
 }
 
 /** Every effect's 95% interval has to lie above 0. One that lies below the smallest effect refutes. */
-export function verdictOf(effects: Estimate[]): Verdict {
+export function verdictOf(effects: Effect[]): Verdict {
   if (effects.some(({ high }) => high !== null && high < SMALLEST_EFFECT)) return "not reproduced";
   return effects.every(({ low }) => low !== null && low > 0) ? "reproduced" : "inconclusive";
 }
@@ -63,10 +66,10 @@ export function judge(
   rows: Row[],
 ): Judgement {
   const bySeed = groupRows(rows, ["seed"]);
-  const effects = Object.entries(tests).map(([effect, measure]) => ({
-    effect,
-    ...estimate(bySeed.map(measure)),
-  }));
+  const effects = Object.entries(tests).map(([effect, measure]) => {
+    const values = bySeed.map(measure);
+    return { effect, ...(values.some(Number.isNaN) ? UNMEASURED : estimate(values)) };
+  });
   return {
     id,
     verdict: verdictOf(effects),
