@@ -43,5 +43,6 @@ export { judgeClaims } from "./papers/claims";
 
 export * from "./display";
 export { showScale } from "./display/scale";
-export { meanText, showScoreboard, showVerdict } from "./display/scoreboard";
+export { meanText } from "./display/sentences";
+export { showScoreboard, showVerdict } from "./display/scoreboard";
 export * from "./api";

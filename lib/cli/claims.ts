@@ -1,5 +1,5 @@
 import { toJson } from "../base/stored";
-import { effectText } from "../display/scoreboard";
+import { effectText } from "../display/sentences";
 import { judgeClaims } from "../papers/claims";
 import { print } from "./output";
 

@@ -61,3 +61,9 @@ export function valueWords(column: string | undefined, value: Cell): string {
   const words = Object.hasOwn(VALUE_WORDS, String(column)) ? VALUE_WORDS[column!] : {};
   return Object.hasOwn(words, String(value)) ? words[String(value)] : valueLabel(value);
 }
+
+/** A name speaks for itself; a number needs its column. */
+export function caption(column: string, value: Cell): string {
+  const words = valueWords(column, value);
+  return typeof value === "string" ? words : `${columnLabel(column)} = ${words}`;
+}

@@ -2,53 +2,17 @@
 import { LabError, unknownChoice } from "../base/errors";
 import { withChosenScale } from "../papers/chosen-scale";
 import { CLAIMS, judgeClaims } from "../papers/claims";
-import { judgeRecorded, type Effect, type Verdict } from "../papers/claims/verdicts";
+import { judgeRecorded, type Verdict } from "../papers/claims/verdicts";
 import { DEFAULT_SCALE } from "../sweeps/card";
-import { checkUnmixed } from "../tables/conditions";
-import { toRows, type Table } from "../tables/frames";
-import { checkColumns, selected, type Filter } from "../tables/rows";
-import { estimate, perSeed, withValue, type Averaging } from "../tables/statistics";
 import { slug } from "./html";
 import { say } from "./notebook";
+import { effectText } from "./sentences";
 
 const MARKS: Record<Verdict, string> = {
   reproduced: "✓",
   "not reproduced": "✗",
   inconclusive: "?",
 };
-
-/** Such as "0.52 (0.41 to 0.63)". */
-export function effectText({ mean, low, high }: Effect, digits = 2): string {
-  if (mean === null) return "not measured in these runs";
-  const format = new Intl.NumberFormat("en", {
-    minimumFractionDigits: digits,
-    maximumFractionDigits: digits,
-    signDisplay: "negative",
-  });
-  const shown = (value: number): string => format.format(value).replace("-", "−");
-  return low === null || high === null
-    ? shown(mean)
-    : `${shown(mean)} (${shown(low)} to ${shown(high)})`;
-}
-
-export interface MeanTextOptions extends Averaging {
-  /** Default: accuracy. */
-  value?: string;
-  digits?: number;
-}
-
-/** For a sentence: the mean across seeds of the rows that pass the filter, with its 95% interval. */
-export function meanText(
-  table: Table,
-  filter: Filter = {},
-  { value = "accuracy", digits, over }: MeanTextOptions = {},
-): string {
-  const rows = withValue(selected(toRows(table), filter), value);
-  checkColumns(toRows(table), [value]);
-  if (rows.length === 0) return "unknown";
-  checkUnmixed([rows], value, over, "Add it to the filter");
-  return effectText(estimate([...perSeed(rows, value).values()]), digits);
-}
 
 /** One claim's finding, effects and verdict, which speak of the recorded laptop runs alone. */
 export function showVerdict(id: string): void {

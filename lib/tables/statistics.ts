@@ -56,7 +56,7 @@ export function summarizeRows(
   const columns = [...by, ...mixedConditions(groupRows(measured, by), value, over)];
   return groupRows(measured, columns).map((group) => ({
     ...pick(group[0], columns),
-    ...estimate([...perSeed(group, value).values()]),
+    ...(summaryIn(group, value) ?? estimate([...perSeed(group, value).values()])),
     ...scaleOf(group),
   }));
 }
@@ -118,4 +118,16 @@ export function lastRows(rows: Row[]): Row[] {
     }),
   );
   return rows.filter((row) => last.has(row));
+}
+
+/** The estimate of a group that is one row of a summary, if it is. Summarizing that again would lose its interval. */
+export function summaryIn(group: Row[], value: string): Estimate | undefined {
+  const [row] = group;
+  const isSummary =
+    group.length === 1 &&
+    ["low", "high", "n"].every((name) => name in row) &&
+    (value === "mean" || !("mean" in row));
+  return isSummary
+    ? ({ mean: row[value], ...pick(row, ["low", "high", "n"]) } as Estimate)
+    : undefined;
 }

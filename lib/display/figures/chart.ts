@@ -1,7 +1,6 @@
 /** Lays out the panels of a figure on shared axes. */
 import { LabError } from "../../base/errors";
-import type { Cell } from "../../base/rows";
-import { columnLabel, valueWords } from "../labels";
+import { caption, columnLabel, valueWords } from "../labels";
 import { drawHeatmap } from "./heatmap";
 import { drawLegend } from "./legend";
 import type { PlotOptions } from "./options";
@@ -22,12 +21,6 @@ interface Panel {
   row: number;
   heading?: string;
   side?: string;
-}
-
-/** A name speaks for itself; a number needs its column. */
-function caption(column: string, value: Cell): string {
-  const words = valueWords(column, value);
-  return typeof value === "string" ? words : `${columnLabel(column)} = ${words}`;
 }
 
 /** With `row` the panels form a table; without it they wrap into rows of even length. */

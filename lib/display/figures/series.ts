@@ -7,7 +7,7 @@ import { revived } from "../../base/stored";
 import { checkUnmixed } from "../../tables/conditions";
 import { rounded } from "../../tables/format";
 import { checkColumns, groupRows, pick } from "../../tables/rows";
-import { estimate, perSeed, withValue, type Estimate } from "../../tables/statistics";
+import { estimate, perSeed, summaryIn, withValue, type Estimate } from "../../tables/statistics";
 import type { PlotOptions } from "./options";
 
 export const BOUNDS = ["floor", "blind", "ceiling"] as const;
@@ -37,18 +37,6 @@ function boundOf(rows: Row[], source?: string | number): number | null {
   return values.length > 0 ? rounded(mean(values)) : null;
 }
 
-/** A summary has its interval already. */
-function estimateOf(group: Row[], y: string, bySeed: Map<Cell, number>): Estimate {
-  const [row] = group;
-  const isSummary =
-    group.length === 1 &&
-    ["low", "high", "n"].every((name) => name in row) &&
-    (y === "mean" || !("mean" in row));
-  return isSummary
-    ? ({ ...pick(row, ["low", "high", "n"]), mean: row[y] } as Estimate)
-    : estimate([...bySeed.values()]);
-}
-
 /** A point for each x of each curve, in the order of x. Rows with no finite y are left out. */
 export function toPoints(table: Row[], options: PlotOptions): Point[] {
   const { y, over = [], kind } = options;
@@ -70,7 +58,7 @@ export function toPoints(table: Row[], options: PlotOptions): Point[] {
     );
   const points = groups.map((group) => {
     const bySeed = perSeed(group, y);
-    const { n, ...interval } = estimateOf(group, y, bySeed);
+    const { n, ...interval } = summaryIn(group, y) ?? estimate([...bySeed.values()]);
     const places = CHANNELS.map((channel) => [
       channel,
       revived(group[0][options[channel]!] ?? null),
