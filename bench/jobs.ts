@@ -1,11 +1,12 @@
 /** The benchmark's rows. */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Args, Random, specialTokens, TokenizedDataset, type Settings } from "cot-icl-lab";
 import { range } from "../dist/base/collections.js";
 import { THREADS } from "../dist/engine/environment.js";
+import { hasBfloat16 } from "../dist/engine/processor.js";
 import { Questions } from "../dist/evaluation/questions.js";
 import { answerOf } from "../dist/generators/examples.js";
 import type { Labelled } from "../dist/models/batches.js";
@@ -31,8 +32,7 @@ export interface Benchmark {
 
 const ROUNDS = 5;
 /** Without it bfloat16 is emulated, several times slower than float32, on both sides. */
-const HAS_BFLOAT16 =
-  existsSync("/proc/cpuinfo") && /_bf16|\bbf16\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+const HAS_BFLOAT16 = hasBfloat16();
 
 const recipeJobs = expandCard(findCard("recipe"));
 const recipeJob = recipeJobs.find((job) => existsSync(shippedModel(job)))!;

@@ -1,12 +1,14 @@
 /** Sets up whatever is missing, under the user's own Node. Silent when nothing is. */
 const { join } = require("node:path");
 const { DIST, ENV, SETUP_LOCK } = require("./paths");
+const { cpuWheel } = require("./platform");
 const { run } = require("./programs");
 const { reportFailure } = require("./report");
 const { isDone, runDueSteps } = require("./runner");
 
 const STEPS = [
   require("./steps/environment"),
+  require("./steps/tensorflow"),
   require("./steps/packages"),
   require("./steps/binding"),
   require("./steps/library"),
@@ -20,6 +22,8 @@ const REPORT_DEVICE = `
 `;
 
 async function main() {
+  // Refuses a platform that has no wheel, before anything is fetched.
+  cpuWheel();
   if (await runDueSteps(STEPS, SETUP_LOCK)) {
     await run(join(ENV, "bin", "node"), ["--eval", REPORT_DEVICE, join(DIST, "engine", "backend")]);
   }

@@ -8,6 +8,7 @@ module.exports = {
   ROOT,
   STATE,
   ENV: join(STATE, "env"),
+  WHEELS: join(STATE, "wheels"),
   SETUP_LOCK: join(STATE, "lock"),
   MODULES: join(ROOT, "node_modules"),
   DIST: join(ROOT, "dist"),

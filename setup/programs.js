@@ -1,6 +1,8 @@
 /** Finds and runs other programs. */
-const { accessSync, constants } = require("node:fs");
+const { accessSync, closeSync, constants, openSync, readFileSync } = require("node:fs");
 const { basename, delimiter, join } = require("node:path");
+
+const LINES_QUOTED = 3;
 
 /** @param {string} file */
 function isExecutable(file) {
@@ -42,4 +44,22 @@ function run(program, args, options) {
   });
 }
 
-module.exports = { findProgram, run };
+/**
+ * Runs a program with its output added to a log, whose last lines explain a failure.
+ * @param {string} log
+ * @param {string} program
+ * @param {string[]} args
+ */
+async function runLogged(log, program, args, env = process.env) {
+  const file = openSync(log, "a");
+  try {
+    await run(program, args, { stdio: ["ignore", file, file], env });
+  } catch (cause) {
+    const end = readFileSync(log, "utf8").trim().split("\n").slice(-LINES_QUOTED).join("\n");
+    throw new Error(`${basename(program)} failed. ${log} ends:\n${end}`, { cause });
+  } finally {
+    closeSync(file);
+  }
+}
+
+module.exports = { findProgram, run, runLogged };

@@ -10,6 +10,7 @@ const { report } = require("./report");
  * @property {string} stamp
  * @property {() => (string | Buffer)[]} inputs The step runs again when one of these changes,
  * @property {string[]} outputs or when one of these files is gone.
+ * @property {() => boolean} [isOutdated] Any other reason to run it again.
  * @property {(wasInterrupted: boolean) => Promise<void>} run
  */
 
@@ -29,7 +30,9 @@ function readStamp(step) {
 
 /** @param {Step} step */
 function isDone(step) {
-  return step.outputs.every(existsSync) && readStamp(step) === digestOf(step);
+  return (
+    step.outputs.every(existsSync) && readStamp(step) === digestOf(step) && !step.isOutdated?.()
+  );
 }
 
 /** @param {Step} step */

@@ -3,10 +3,13 @@ const { readFileSync } = require("node:fs");
 const { mkdtemp, rm } = require("node:fs/promises");
 const { tmpdir } = require("node:os");
 const { join } = require("node:path");
-const { findProgram, run } = require("./programs");
+const { findProgram, run, runLogged } = require("./programs");
 const { report } = require("./report");
 
 /** @typedef {(prefix: string, specs: string[]) => Promise<void>} Solver */
+
+/** @param {string} prefix */
+const logOf = (prefix) => `${prefix}.solver.log`;
 
 const RATTLER = "py-rattler==0.30.0";
 const RATTLER_SCRIPT = join(__dirname, "solve_with_rattler.py");
@@ -17,7 +20,8 @@ const RATTLER_SCRIPT = join(__dirname, "solve_with_rattler.py");
  */
 function condaSolver(conda) {
   const options = ["--yes", "--override-channels", "--channel", "conda-forge"];
-  return (prefix, specs) => run(conda, ["create", ...options, "--prefix", prefix, ...specs]);
+  return (prefix, specs) =>
+    runLogged(logOf(prefix), conda, ["create", ...options, "--prefix", prefix, ...specs]);
 }
 
 /**
@@ -26,7 +30,8 @@ function condaSolver(conda) {
  */
 function uvSolver(uv) {
   const options = ["--no-project", "--python", ">=3.10", "--with", RATTLER];
-  return (prefix, specs) => run(uv, ["run", ...options, RATTLER_SCRIPT, prefix, ...specs]);
+  return (prefix, specs) =>
+    runLogged(logOf(prefix), uv, ["run", ...options, RATTLER_SCRIPT, prefix, ...specs]);
 }
 
 /**
@@ -40,8 +45,8 @@ function pipSolver(python) {
     const options = ["--quiet", "--no-user", "--only-binary", ":all:", "--target", folder];
     const env = { ...process.env, PIP_REQUIRE_VIRTUALENV: "0", PYTHONPATH: folder };
     try {
-      await run(python, ["-m", "pip", "install", ...options, RATTLER], { env });
-      await run(python, [RATTLER_SCRIPT, prefix, ...specs], { env });
+      await runLogged(logOf(prefix), python, ["-m", "pip", "install", ...options, RATTLER], env);
+      await runLogged(logOf(prefix), python, [RATTLER_SCRIPT, prefix, ...specs], env);
     } finally {
       await rm(folder, { recursive: true });
     }
@@ -83,6 +88,7 @@ async function findSolver() {
   const solve = await findTool();
   return async (prefix, specs) => {
     await rm(prefix, { recursive: true, force: true });
+    await rm(logOf(prefix), { force: true });
     await solve(prefix, specs);
   };
 }

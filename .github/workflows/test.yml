@@ -25,3 +25,23 @@ jobs:
         with:
           name: notebooks
           path: build/notebooks
+
+  other-platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      # Set-up fetches its solver with this Python's pip.
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: bin/cot-icl doctor
+      - run: npm run mocha -- test/engine test/generators test/models test/training
+      - run: npm run notebooks -- --check notebooks/00-start-here.ipynb

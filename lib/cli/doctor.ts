@@ -1,12 +1,13 @@
 /** `cot-icl doctor`: what the lab runs on, and whether it computes correctly there. */
-import { readFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { version_core } from "@tensorflow/tfjs-core";
 import { LabError } from "../base/errors";
 import { device } from "../engine/backend";
 import { THREADS } from "../engine/environment";
-import { tensorflowBuild, whyUnused } from "../engine/gpu-diagnosis";
+import { whyUnused } from "../engine/gpu-diagnosis";
 import { askDriver, type Gpu } from "../engine/gpus";
+import { tensorflowBuild } from "../engine/installation";
+import { hasBfloat16 } from "../engine/processor";
 import { selfCheck, type Check } from "../training/self-check";
 import { print } from "./output";
 
@@ -18,9 +19,7 @@ function report(label: string, text: string): Promise<void> {
 }
 
 function precision(gpu?: Gpu): string {
-  const isNative = gpu
-    ? gpu.capability >= AMPERE
-    : /\b(avx512|amx)_bf16\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+  const isNative = gpu ? gpu.capability >= AMPERE : hasBfloat16();
   const rounds = gpu && isNative && process.env.NVIDIA_TF32_OVERRIDE !== "0";
   const float32 = rounds ? "float32, with products in TensorFloat-32" : "float32";
   return `${float32}; bfloat16 is ${isNative ? "native" : "emulated, and so slower"}`;
@@ -41,7 +40,7 @@ export async function doctor(): Promise<void> {
   await report("tfjs", version_core);
   await report("TensorFlow", `${tensorflow}, from ${tensorflowBuild().name}`);
   await report("Device", type);
-  await report("CPU", `${cpus()[0].model}, ${THREADS} thread(s)`);
+  await report("CPU", `${cpus()[0]?.model ?? process.arch}, ${THREADS} thread(s)`);
   await report("GPU", gpus.join(", ") || "none found");
   if (cause) await report("GPU unused", cause);
   await report("Precision", precision(type === "GPU" ? driver.gpus[0] : undefined));

@@ -2,6 +2,8 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { LabError, messageOf } from "../base/errors";
 import { CPU_LANES } from "./environment";
+import { keepOneGpu } from "./gpus";
+import { CUDA_COMPILER, isOwnNode, tensorflowBuild } from "./installation";
 
 /** Values of TensorFlow's DataType. */
 export const DTYPES = { float32: 1, int32: 3, bool: 10, bfloat16: 14, float16: 19 } as const;
@@ -52,13 +54,20 @@ let loaded: Backend | undefined;
 
 export function backend(): Backend {
   if (loaded) return loaded;
+  // Checked first, since loading it into another Node can end the process.
+  if (!isOwnNode())
+    throw new LabError(
+      'TensorFlow needs the lab\'s own Node: run your program with "npx cot-icl node FILE".',
+    );
+  if (tensorflowBuild().hasCuda) {
+    keepOneGpu();
+    process.env.XLA_FLAGS ??= `--xla_gpu_cuda_data_dir="${CUDA_COMPILER}"`;
+  }
   try {
     // An alias of tfjs-node-gpu, under the name that danfo also asks for.
     require("@tensorflow/tfjs-node");
   } catch (error) {
-    throw new LabError(
-      `TensorFlow did not load: ${messageOf(error).split("\n")[0]}\nIt needs the lab's own Node: run your program with "npx cot-icl node FILE".`,
-    );
+    throw new LabError(`TensorFlow did not load: ${messageOf(error).split("\n")[0]}`);
   }
   // tfjs-node calls util functions that Node warns about; a user can do nothing about that.
   process.noDeprecation = true;

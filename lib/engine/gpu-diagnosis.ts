@@ -1,22 +1,9 @@
 /** Why TensorFlow might not use a GPU that is there. */
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { visibleGpus, type DriverReport } from "./gpus";
+import { tensorflowBuild } from "./installation";
 
 /** The oldest that runs CUDA 12. */
 const OLDEST_DRIVER = 525;
-const BUILD_FILE = join(__dirname, "..", "..", ".cot-icl", "tensorflow.json");
-
-/** What set-up installed, and why, if it was not what was wanted. */
-export interface TensorflowBuild {
-  name: string;
-  hasCuda: boolean;
-  fallback?: string;
-}
-
-export function tensorflowBuild(): TensorflowBuild {
-  return JSON.parse(readFileSync(BUILD_FILE, "utf8"));
-}
 
 /** For a TensorFlow that runs on the CPU: the cause and its cure, or nothing if there is no GPU. */
 export function whyUnused(
@@ -31,7 +18,9 @@ export function whyUnused(
     return `CUDA_VISIBLE_DEVICES is "${visible}", which hides every GPU. Unset it.`;
   if (parseInt(gpus[0].driver) < OLDEST_DRIVER)
     return `The driver is version ${gpus[0].driver}; CUDA 12 needs ${OLDEST_DRIVER} or later.`;
+  if (build.fallback)
+    return `Set-up took the CPU build, because ${build.fallback}\nTo try again, delete .cot-icl/tensorflow.json.`;
   if (!build.hasCuda)
-    return `Set-up installed TensorFlow for the CPU${build.fallback ? `, because ${build.fallback}` : ""}. To try the CUDA build, run this with CONDA_OVERRIDE_CUDA=12.`;
+    return "Set-up found no driver, and took the CPU build. For the CUDA build, run once with CONDA_OVERRIDE_CUDA=12.";
   return "TensorFlow could not start CUDA. To see its reason, run this again with TF_CPP_MIN_LOG_LEVEL=0.";
 }

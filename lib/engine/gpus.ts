@@ -80,7 +80,8 @@ export function offeredGpus(): string[] {
  * sees, while a graph runs on the first.
  */
 export function keepOneGpu(place = 0): void {
-  offered ??= { list: process.env.CUDA_VISIBLE_DEVICES };
+  if (offered) return;
+  offered = { list: process.env.CUDA_VISIBLE_DEVICES };
   const gpus = offeredGpus();
   if (gpus.length > 0) process.env.CUDA_VISIBLE_DEVICES = gpus[place % gpus.length];
 }

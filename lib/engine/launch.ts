@@ -1,5 +1,7 @@
 /** Whether mpirun or srun started this process as one of several, and which GPU is then its own. */
 import { LabError } from "../base/errors";
+import { askDriver, keepOneGpu, offeredGpus } from "./gpus";
+import { tensorflowBuild } from "./installation";
 import { startMpi, type Ranks } from "./mpi";
 
 interface Launch {
@@ -15,18 +17,24 @@ export function launchOf(env: NodeJS.ProcessEnv): Launch | undefined {
   return size > 1 ? { size, localRank } : undefined;
 }
 
-/** A rank's entry of CUDA_VISIBLE_DEVICES, which the launcher may have cut down to one already. */
-export function ownGpu(localRank: number, visible?: string): string {
-  if (visible === undefined) return String(localRank);
-  const gpus = visible.split(",");
-  return gpus[localRank % gpus.length];
+/** A launcher may hand each rank one GPU and hide the rest. */
+export function checkOneGpuEach(localRank: number, offered: number, installed: number): void {
+  const isAssigned = offered === 1 && installed > localRank;
+  if (offered === 0 || localRank < offered || isAssigned) return;
+  throw new LabError(
+    `This machine was given more ranks than its ${offered} GPU(s). Start one rank for each GPU.`,
+  );
 }
 
 /** The job's ranks, if there are several. Call it before TensorFlow loads and takes its GPU. */
 export function joinRanks(): Ranks | undefined {
   const launch = launchOf(process.env);
   if (!launch) return undefined;
-  process.env.CUDA_VISIBLE_DEVICES = ownGpu(launch.localRank, process.env.CUDA_VISIBLE_DEVICES);
+  if (tensorflowBuild().hasCuda) {
+    const installed = process.env.SLURM_STEP_GPUS ? Infinity : askDriver().gpus.length;
+    checkOneGpuEach(launch.localRank, offeredGpus().length, installed);
+    keepOneGpu(launch.localRank);
+  }
   const ranks = startMpi();
   if (ranks.size === launch.size) return ranks;
   throw new LabError(

@@ -18,7 +18,12 @@ export function gpuBytes(): number {
   return (ownGpuMebibytes ??= visibleGpus(askDriver())[0]?.mebibytes || Infinity) * 2 ** 20;
 }
 
-/** The most that one more call may allocate. TensorFlow holds on to a GPU's memory, so there all of it counts. */
+/** The most that one more call may allocate. TensorFlow holds on to a GPU's memory, and macOS to what it
+ * has cached, so there all of it counts. */
 export function freeBytes(): number {
-  return device().type === "GPU" ? gpuBytes() : process.availableMemory();
+  return device().type === "GPU"
+    ? gpuBytes()
+    : process.platform === "darwin"
+      ? hostBytes()
+      : process.availableMemory();
 }

@@ -5,7 +5,7 @@ import { LabError, messageOf } from "../base/errors";
 /** Outside node_modules, which set-up prunes. A project's own koffi is found from here too. */
 const KOFFI_PREFIX = join(__dirname, "..", "..", ".cot-icl", "mpi");
 /** Open MPI 3 to 5. */
-const LIBRARY = "libmpi.so.40";
+const LIBRARY = process.platform === "darwin" ? "libmpi.40.dylib" : "libmpi.so.40";
 const IN_PLACE = 1;
 
 /** The processes of one job. All of them make the same calls in the same order. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { launchOf, ownGpu } from "../../dist/engine/launch.js";
+import { checkOneGpuEach, launchOf } from "../../dist/engine/launch.js";
 
 describe("a launched process", () => {
   it("is a rank only if mpirun or srun started several", () => {
@@ -15,10 +15,11 @@ describe("a launched process", () => {
     assert.deepEqual(launchOf(mpirun), { size: 8, localRank: 3 });
   });
 
-  it("takes its own GPU among those that it may see", () => {
-    assert.deepEqual(
-      [undefined, "4,6", "GPU-1b2c", ""].map((visible) => ownGpu(1, visible)),
-      ["1", "6", "GPU-1b2c", ""],
-    );
+  it("is refused if it would share a GPU with another rank", () => {
+    assert.throws(() => checkOneGpuEach(2, 2, 2), /more ranks than its 2 GPU/);
+    assert.throws(() => checkOneGpuEach(1, 1, 1), /more ranks than its 1 GPU/);
+    checkOneGpuEach(1, 2, 4);
+    checkOneGpuEach(3, 1, 4);
+    checkOneGpuEach(3, 0, 0);
   });
 });

@@ -35,11 +35,7 @@ END
 }
 
 check_training() {
-  cat >tiny.yaml <<'END'
-{ vocab_size: 32, n_examples: 4, n_tasks: 64, n_eval_tasks: 16, batch_size: 8,
-  num_hidden_layers: 1, hidden_size: 32, intermediate_size: 64, num_attention_heads: 2 }
-END
-  npx --no cot-icl train tiny.yaml --out run
+  npx --no cot-icl train "$checkout/test/setup/tiny.yaml" --out run
   test -s run/final_model/model.safetensors
 }
 

@@ -1,0 +1,9 @@
+vocab_size: 32
+n_examples: 4
+n_tasks: 64
+n_eval_tasks: 16
+batch_size: 8
+num_hidden_layers: 1
+hidden_size: 32
+intermediate_size: 64
+num_attention_heads: 2
