@@ -37,6 +37,8 @@ const HAS_BFLOAT16 = hasBfloat16();
 const recipeJobs = expandCard(findCard("recipe"));
 const recipeJob = recipeJobs.find((job) => existsSync(shippedModel(job)))!;
 
+export const RECIPE_MODEL = shippedModel(recipeJob);
+
 function fastest(candidates: [string, Measured][]): [string, Measured] {
   return candidates.reduce((best, each) => (each[1].ms < best[1].ms ? each : best));
 }
@@ -141,6 +143,30 @@ function generating(name: string, changes: Settings): Benchmark {
   };
 }
 
+/** The same through `cot-icl generate`, with its start-up and its JSON. */
+function generatingByCommand(name: string, count: number): Benchmark {
+  return {
+    name,
+    async run() {
+      const args = new Args({ prompt_strategy: "cot", n_tasks: count });
+      const folder = mkdtempSync(join(tmpdir(), "cot-icl-bench-"));
+      const config = join(folder, "config.json");
+      writeFileSync(config, JSON.stringify(args.given()));
+      const times: number[] = [];
+      for (const _ of range(ROUNDS))
+        times.push((await timed(async () => cotIcl("generate", config))).ms / count);
+      rmSync(folder, { recursive: true });
+      const job = { kind: "generate", settings: { ...args }, count: 100 };
+      const [peer] = await contest([{ who: "peer", job, units: 100 }], 1, ROUNDS);
+      return [{ name, ours: measured(times), peer }];
+    },
+  };
+}
+
+function cotIcl(...args: string[]): void {
+  execFileSync(join(ROOT, "bin", "cot-icl"), args, { stdio: "ignore" });
+}
+
 function evaluating(name: string, count: number, changes: Settings = {}): Benchmark {
   return {
     name,
@@ -162,7 +188,7 @@ function evaluating(name: string, count: number, changes: Settings = {}): Benchm
       const forced = [[], [tokens.think_start], [tokens.answer_start]];
       const job = {
         kind: "evaluate",
-        folder: shippedModel(recipeJob),
+        folder: RECIPE_MODEL,
         changes,
         dropped,
         count,
@@ -207,11 +233,7 @@ function sweeping(name: string): Benchmark {
         card,
         JSON.stringify({ settings: { ...args.given(), seed: undefined }, seeds: range(8) }),
       );
-      const ours = await timed(async () =>
-        execFileSync(join(ROOT, "bin", "cot-icl"), ["sweep", card, "--store", folder], {
-          stdio: "ignore",
-        }),
-      );
+      const ours = await timed(async () => cotIcl("sweep", card, "--store", folder));
       rmSync(folder, { recursive: true });
 
       let left = 8;
@@ -254,6 +276,7 @@ export const BENCHMARKS: Benchmark[] = [
   synthetic([3, 112, 336, 300, 20, 150], [7, 1], 3),
   synthetic([5, 224, 640, 1500, 8, 330], [7, 7], 1),
   generating("generate, defaults", {}),
+  generatingByCommand("generate, defaults, by the command", 30_000),
   generating("generate, V 64", { vocab_size: 64 }),
   generating("generate, V 16384", { vocab_size: 16_384 }),
   generating("generate, V 512, d 30", { vocab_size: 512, n_dims: 30 }),

@@ -1,5 +1,6 @@
 /** `npm run bench`: us against PyTorch with transformers. docs/performance.md gives the method. */
 import { parseArgs } from "node:util";
+import { INTERVENTIONS } from "./interventions.ts";
 import { BENCHMARKS } from "./jobs.ts";
 import { PRETRAINED_BENCHMARKS } from "./pretrained.ts";
 import { SCALING } from "./scaling.ts";
@@ -15,7 +16,7 @@ const { values: options } = parseArgs({
 
 const rounded = (value: number): number => Number(value.toPrecision(3));
 
-const chosen = [...BENCHMARKS, ...PRETRAINED_BENCHMARKS].filter(({ name }) =>
+const chosen = [...BENCHMARKS, ...INTERVENTIONS, ...PRETRAINED_BENCHMARKS].filter(({ name }) =>
   new RegExp(options.only ?? "").test(name),
 );
 const rows = [];

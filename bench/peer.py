@@ -5,6 +5,7 @@ import os
 import resource
 import sys
 import time
+from pathlib import Path
 
 import torch
 import transformers
@@ -148,6 +149,54 @@ def evaluate_words(job):
     return work
 
 
+def bridge(job):
+    from transformer_lens import TransformerBridge
+
+    # It insists on a tokenizer, which plays no part here.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(Path(__file__).parents[1] / "data/models/tiny-qwen2")
+    return TransformerBridge.boot_transformers(job["folder"], device="cpu", tokenizer=tokenizer)
+
+
+def cache(job):
+    model, names = bridge(job), set(job["names"])
+
+    @torch.inference_mode()
+    def work():
+        ids = torch.tensor([pair["ids"] for pair in job["pairs"]])
+        logits, kept = model.run_with_cache(ids, names_filter=list(names))
+        assert names <= set(kept)
+        return logits[0, 0, 0].item()
+
+    return work
+
+
+def patch(job):
+    """The residual stream at every layer and position, with all pairs in one batch."""
+    model = bridge(job)
+    clean, corrupted, right, wrong = (
+        torch.tensor([pair[key] for pair in job["pairs"]]) for key in ["ids", "corrupted", "answer", "corrupted_answer"]
+    )
+    names = [name for name in job["names"] if name.endswith("hook_resid_pre")]
+    rows = torch.arange(len(clean))
+
+    @torch.inference_mode()
+    def work():
+        _, kept = model.run_with_cache(clean, names_filter=names)
+        total = 0
+        for name in names:
+            for place in range(clean.shape[1]):
+
+                def restore(stream, hook):
+                    stream[:, place] = kept[name][:, place]
+                    return stream
+
+                logits = model.run_with_hooks(corrupted, fwd_hooks=[(name, restore)])[:, -1]
+                total += (logits[rows, right] - logits[rows, wrong]).mean().item()
+        return total
+
+    return work
+
+
 def run(job):
     """One whole training run with its evaluations."""
     settings = job["settings"]
@@ -173,7 +222,7 @@ def main():
     transformers.logging.disable_progress_bar()
     torch.set_num_threads(int(os.environ["COT_ICL_THREADS"]))
     job = json.loads(sys.stdin.readline())
-    kinds = {"train": train, "generate": generate, "evaluate": evaluate, "evaluate_words": evaluate_words, "run": run}
+    kinds = {kind.__name__: kind for kind in [train, generate, evaluate, evaluate_words, cache, patch, run]}
     work = kinds[job["kind"]](job)
     for _ in sys.stdin:
         start = time.perf_counter()

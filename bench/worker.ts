@@ -1,5 +1,6 @@
 /** Our side of a job: reads it from the first line of input, then times it once for each further line. */
 import { createInterface } from "node:readline";
+import * as tf from "@tensorflow/tfjs-core";
 import {
   Args,
   loadModel,
@@ -8,6 +9,8 @@ import {
   Trainer,
   type Settings,
 } from "cot-icl-lab";
+import { sum } from "simple-statistics";
+import { patchingRows } from "../dist/analysis/patching.js";
 import { evaluateRows } from "../dist/evaluation/evaluate.js";
 import { MODES } from "../dist/evaluation/plan.js";
 import type { Labelled } from "../dist/models/batches.js";
@@ -16,6 +19,8 @@ export type Job =
   | { kind: "train"; settings: Settings; batches: Labelled[][] }
   | { kind: "generate"; settings: Settings; count: number }
   | { kind: "evaluate"; folder: string; changes: Settings; dropped: number[]; count: number }
+  | { kind: "cache"; folder: string; pairs: { ids: number[] }[] }
+  | { kind: "patch"; folder: string; count: number; pairs: { parent: string }[] }
   | { kind: "evaluate_words"; settings: Settings; dropped: number[]; count: number };
 
 export interface Timing {
@@ -41,6 +46,24 @@ async function prepare(job: Job): Promise<Work> {
     let index = 0;
     return async () => {
       for (let i = 0; i < job.count; i++) dataset.get(index++);
+    };
+  }
+  if (job.kind === "cache") {
+    const [model, ids] = [loadModel(job.folder), job.pairs.map(({ ids }) => ids)];
+    return async () => {
+      const result = await model.runWithCache(ids);
+      const [first] = result.logits.dataSync();
+      tf.dispose(result);
+      return first;
+    };
+  }
+  if (job.kind === "patch") {
+    const model = loadModel(job.folder);
+    const shareOf = (name: string): number =>
+      job.pairs.filter(({ parent }) => parent === name).length / job.pairs.length;
+    return async () => {
+      const rows = await patchingRows(model, { count: job.count, tokens: "all" });
+      return sum(rows.map((row) => Number(row.logit_difference) * shareOf(String(row.parent))));
     };
   }
   const { dropped, count } = job;

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # TensorFlow opens these only once it has found a GPU, so loading it proves nothing about them.
-NVIDIA = "cudart nvJitLink nvrtc cublasLt cublas cufft cusparse cusolver cudnn".split()
+NVIDIA = "cudart nvrtc cublasLt cublas cufft cusparse cusolver cudnn".split()
 
 libraries = [Path(name) for name in sys.argv[1:] if name != "--cuda"]
 if "--cuda" in sys.argv:

@@ -14,3 +14,9 @@ export function nestedGradients(
     state.activeTape = outer;
   }
 }
+
+/** Hands a forward pass's tensors to the scope around it, since a part that runs again may close over any of them. */
+export function keepForBackwardPass(): void {
+  const [outer, forward] = tf.engine().state.scopeStack.slice(-2);
+  outer.track.push(...forward.track.splice(0));
+}

@@ -47,7 +47,10 @@ export class Checkpoints {
     const previous = this.steps().findLast((each) => each < step);
     const path = this.path(step);
     try {
-      trainer.restore(openSafetensors(join(path, WEIGHTS_FILE)), openSafetensors(join(path, OPTIMIZER_FILE)));
+      trainer.restore(
+        openSafetensors(join(path, WEIGHTS_FILE)),
+        openSafetensors(join(path, OPTIMIZER_FILE)),
+      );
       return this.progress(step);
     } catch (error) {
       throw new LabError(

@@ -17,20 +17,30 @@ let defaults: Identity | undefined;
 
 /** Settings at their defaults are left out, so that a release can add one without changing any key. */
 export function identityOf(args: Args, ignored = idleSettings(args)): Identity {
-  const plugins = args.plugins().map((plugin) => [`the code of ${plugin.kind} ${plugin.name}`, hashOf(plugin)]);
+  const plugins = args
+    .plugins()
+    .map((plugin) => [`the code of ${plugin.kind} ${plugin.name}`, hashOf(plugin)]);
   // A folder is known by what it holds: it may move, and another model may take its place.
   const { pretrained_model: base, init_from: start } = args;
   return {
     ...settingsIdentity(args, ignored),
     ...Object.fromEntries(plugins),
-    ...(base !== null && isFolder(base) && { pretrained_model: `files ${sampledHash(new ModelFolder(base).files())}` }),
-    ...(start !== null && modelFolderIn(start) && { init_from: `files ${sampledHash(new ModelFolder(originOf(start)).files())}` }),
+    ...(base !== null &&
+      isFolder(base) && {
+        pretrained_model: `files ${sampledHash(new ModelFolder(base).files())}`,
+      }),
+    ...(start !== null &&
+      modelFolderIn(start) && {
+        init_from: `files ${sampledHash(new ModelFolder(originOf(start)).files())}`,
+      }),
   };
 }
 
 function settingsIdentity(args: Args, ignored: string[]): Identity {
   const own = Object.entries(args).filter(
-    ([name, value]) => !ignored.includes(name) && spelling(value) !== spelling((defaults ??= { ...new Args() })[name]),
+    ([name, value]) =>
+      !ignored.includes(name) &&
+      spelling(value) !== spelling((defaults ??= { ...new Args() })[name]),
   );
   return { results_version: RESULTS_VERSION, ...Object.fromEntries(own) };
 }

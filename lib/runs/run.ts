@@ -1,4 +1,11 @@
-import { accessSync, appendFileSync, constants, existsSync, readdirSync, readFileSync } from "node:fs";
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  existsSync,
+  readdirSync,
+  readFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { LabError } from "../base/errors";
 import type { Probe } from "../base/probe";
@@ -125,7 +132,11 @@ export class Run implements RunStorage {
       const found = differences(storedIdentity(this.folder)!, identityOf(this.args), ignored);
       if (found.length > 0)
         throw new LabError(`${this.folder} holds a different run: ${found.join("; ")}.`);
-    } else if (names.some((name) => ![LOCK_FILE, IDENTITY_FILE, PROBE_FILE].some((own) => name.startsWith(own)))) {
+    } else if (
+      names.some(
+        (name) => ![LOCK_FILE, IDENTITY_FILE, PROBE_FILE].some((own) => name.startsWith(own)),
+      )
+    ) {
       throw new LabError(`${this.folder} holds files but no run. Choose a new or empty folder.`);
     }
   }

@@ -3,7 +3,7 @@ import * as tf from "@tensorflow/tfjs-core";
 import { mapValues } from "../base/collections";
 import type { Args } from "../config/args";
 import { totalSteps } from "../config/stages";
-import { nestedGradients } from "../engine/nested-gradients";
+import { keepForBackwardPass, nestedGradients } from "../engine/nested-gradients";
 import {
   lazyTensor,
   type FloatArrays,
@@ -193,6 +193,7 @@ function trainingFunctions(
         };
         const losses = (): tf.Tensor => {
           const logits = architecture.forward(weights, inputs as unknown as Tokens, hooks);
+          if (hooks.block) keepForBackwardPass();
           return crossEntropy(logits, tf.reshape(inputs.targets, [-1]));
         };
         const shares = tf.reshape(inputs.shares, [-1]);

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { Random, TokenizedDataset } from "cot-icl-lab";
+import { Args, Random, TokenizedDataset } from "cot-icl-lab";
 import * as fc from "fast-check";
 import { mean } from "simple-statistics";
-import { coverageRow } from "../../dist/analysis/coverage.js";
+import { chainTokenCounts, coverageRow } from "../../dist/analysis/coverage.js";
 import { range } from "../../dist/base/collections.js";
 import { ChainRule } from "../../dist/generators/chain.js";
 import { NearestToken } from "../../dist/generators/nearest-token.js";
@@ -120,7 +120,12 @@ describe("chain tokens", () => {
 
   it("cover as much of the vocabulary as the reference's", () => {
     for (const { config, seeds, coverage_mean, coverage_sd } of referenceCases("coverage")) {
-      const ours = mean(range(12).map((seed) => coverageRow({ ...config, seed }).coverage));
+      const ours = mean(
+        range(12).map((seed) => {
+          const args = new Args({ ...config, seed });
+          return coverageRow(args, chainTokenCounts(args)).coverage;
+        }),
+      );
       assertClose(
         ours,
         coverage_mean,

@@ -97,8 +97,16 @@ describe("a pretrained model that cannot be used", () => {
   }
 
   for (const [folder, message] of [
-    [copyWith({ model_type: "gpt2" }), /model_type is "gpt2"; it must be llama or qwen2/],
-    [copyWith({ use_sliding_window: true }), /use_sliding_window is true/],
+    [copyWith({ model_type: "gpt2" }), /model_type is "gpt2"; it must be llama, qwen2 or qwen3/],
+    [
+      copyWith({
+        use_sliding_window: true,
+        sliding_window: 4,
+        max_window_layers: 0,
+        layer_types: undefined,
+      }),
+      /use_sliding_window is true/,
+    ],
     [copyWith({ quantization_config: { bits: 4 } }), /quantization_config/],
     [copyWith({ rope_parameters: { rope_type: "longrope" } }), /config.json: .*"longrope"/],
     [copyWith({ num_hidden_layers: 3 }), /layers.2.input_layernorm.weight is missing/],

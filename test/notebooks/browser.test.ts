@@ -10,7 +10,9 @@ import { runNotebooks } from "../../dist/jupyter/execute.js";
 import { ROOT, useWorkspace, writeNotebook } from "./workspace.ts";
 
 const CHROMIUM = process.env.PATH.split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((n) => join(folder, n)))
+  .flatMap((folder) =>
+    ["chromium", "chromium-browser", "google-chrome"].map((n) => join(folder, n)),
+  )
   .find((path) => existsSync(path));
 const TOUR = join(ROOT, "notebooks", "01-tour.ipynb");
 
@@ -140,7 +142,8 @@ describe("in a browser", function () {
     });
 
     it("trusts a notebook as shipped, so that its sliders work on opening", async function () {
-      const isEdited = spawnSync("git", ["diff", "--quiet", "HEAD", TOUR], { cwd: ROOT }).status === 1;
+      const isEdited =
+        spawnSync("git", ["diff", "--quiet", "HEAD", TOUR], { cwd: ROOT }).status === 1;
       if (isEdited) this.skip();
       await openNotebook("tour.ipynb");
       await lengthenChain(page);

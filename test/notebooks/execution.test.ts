@@ -49,7 +49,8 @@ describe("executing notebooks", () => {
       await run({ files: [file], update: true });
       ({ cells } = JSON.parse(readFileSync(file, "utf8")));
     });
-    const plainOutputs = (cell) => cell.outputs.map((o) => (o.text ?? o.data["text/plain"]).join(""));
+    const plainOutputs = (cell) =>
+      cell.outputs.map((o) => (o.text ?? o.data["text/plain"]).join(""));
 
     it("saves a figure and a frame once each, with no noise or timings", () => {
       assert.deepEqual(plainOutputs(cells[0]), ["Figure: Loss"]);

@@ -7,7 +7,13 @@ import { ROOT, scratch, TINY } from "../helpers.ts";
 describe("a kernel interrupt", () => {
   it("stops a training cell, and running the cell again resumes", () => {
     const out = JSON.stringify(scratch());
-    const settings = { ...TINY, n_tasks: 8000, log_every_n_steps: 100, eval_every_n_steps: 2000, checkpoint_every_n_steps: 2000 };
+    const settings = {
+      ...TINY,
+      n_tasks: 8000,
+      log_every_n_steps: 100,
+      eval_every_n_steps: 2000,
+      checkpoint_every_n_steps: 2000,
+    };
     const training = `
       import { train } from "cot-icl-lab";
       const steps: number[] = [];
@@ -18,11 +24,15 @@ describe("a kernel interrupt", () => {
       await train(${JSON.stringify(settings)}, { out: ${out}, onStep });
       console.log(steps[0], steps.at(-1));`;
     const probe = `import { Run } from "cot-icl-lab"; console.log(Run.open(${out}).checkpoints.steps().join());`;
-    const output = execFileSync(join(process.env.COT_ICL_ENV, "bin", "python"), [join(import.meta.dirname, "interrupt.py"), training, probe], {
-      cwd: ROOT,
-      env: jupyterEnvironment(),
-      encoding: "utf8",
-    });
+    const output = execFileSync(
+      join(process.env.COT_ICL_ENV, "bin", "python"),
+      [join(import.meta.dirname, "interrupt.py"), training, probe],
+      {
+        cwd: ROOT,
+        env: jupyterEnvironment(),
+        encoding: "utf8",
+      },
+    );
     const [interrupted, stopped, resumed] = JSON.parse(output);
     const step = Number(stopped.text);
     assert.equal(interrupted.status, "error");

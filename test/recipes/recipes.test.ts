@@ -39,7 +39,7 @@ describe("the CoT-Recipe", () => {
     const { mixture } = withAlpha(1);
     assert.deepEqual(
       range(8000)
-        .map(mixture.probability)
+        .map((index) => mixture.probability(index))
         .sort((a, b) => a - b),
       range(8000).map((i) => i / 8000),
     );

@@ -17,8 +17,6 @@ test -s "$work/needed"
 
 # check CONDA_PLATFORM WHEEL_PLATFORM NM_OPTION SYMBOL_PREFIX
 check() {
-  CONDA_OVERRIDE_OSX=14 micromamba create --dry-run --quiet --yes --override-channels \
-    --channel conda-forge --platform "$1" --prefix "$work/env" $tools >/dev/null
   .cot-icl/env/bin/pip download --quiet --no-deps --only-binary :all: --platform "$2" \
     --dest "$work/$1" "tensorflow==$version"
   unzip -q -j "$work/$1"/*.whl 'tensorflow/libtensorflow*' -d "$work/$1"
@@ -28,8 +26,15 @@ check() {
     echo "$1 lacks the symbols above." >&2
     exit 1
   fi
-  echo "$1: the environment solves, and the wheel exports all $(wc -l <"$work/needed") symbols"
+  echo "$1: the wheel exports all $(wc -l <"$work/needed") symbols"
 }
 
 check linux-aarch64 manylinux_2_27_aarch64 -D ""
 check osx-arm64 macosx_12_0_arm64 -g _
+
+for platform in linux-aarch64 osx-arm64; do
+  CONDA_OVERRIDE_OSX=14 micromamba create --dry-run --yes --override-channels \
+    --channel conda-forge --platform $platform --prefix "$work/env" $tools >"$work/log" 2>&1 ||
+    { tail "$work/log" >&2 && exit 1; }
+  echo "$platform: the environment solves"
+done

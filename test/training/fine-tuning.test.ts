@@ -20,12 +20,15 @@ function copyOfModel() {
 }
 
 for (const variant of [{ compile: true }, { compile: false }, { optimizer: "muon" }]) {
-  it(`LoRA keeps W + scale·BA, and has the chain rule's gradients, with ${JSON.stringify(variant)}`, async () => {
+  it(`LoRA computes with W + scale·BA, and has the chain rule's gradients, with ${JSON.stringify(variant)}`, async () => {
     const trainer = new Trainer(new Args({ ...LORA, ...variant }));
-    const base = trainer.model.initialize().weights();
+    trainer.model.initialize();
     const items = itemsOf(trainer.model, "train");
     for (const step of [1, 2, 3]) await trainer.step(batchAt(items, step), step);
-    const [merged, state] = [trainer.model.weights(), trainer.optimizerState()];
+    const folder = join(scratch(), "merged");
+    trainer.saveModel(folder);
+    const [base, merged] = [TINY_QWEN, folder].map((each) => loadModel(each).weights());
+    const state = trainer.model.weights();
 
     const full = new Trainer(new Args(WORDS));
     full.model.setWeights(merged);

@@ -144,10 +144,14 @@ export class MlflowCopy {
     for (const name of ["args.json", "metrics.jsonl"])
       await this.server.upload(this.run.path(name), `${root}/${name}`);
     if (!this.run.isFinished()) return;
-    for (const name of readdirSync(this.run.path("final_model"), { recursive: true, encoding: "utf8" })) {
+    for (const name of readdirSync(this.run.path("final_model"), {
+      recursive: true,
+      encoding: "utf8",
+    })) {
       const file = this.run.path(`final_model/${name}`);
       const path = name.split("/").map(encodeURIComponent).join("/");
-      if (statSync(file).isFile()) await this.server.upload(file, `${root}/final_model/${path}`, signal);
+      if (statSync(file).isFile())
+        await this.server.upload(file, `${root}/final_model/${path}`, signal);
     }
   }
 

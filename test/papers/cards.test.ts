@@ -6,7 +6,8 @@ import { CARDS } from "../../dist/papers/cards/index.js";
 import { verdictOf } from "../../dist/papers/claims/verdicts.js";
 import { expandCard } from "../../dist/sweeps/card.js";
 import { dryRunRows } from "../../dist/sweeps/dry-run.js";
-import { recordedResultPath } from "../../dist/sweeps/results.js";
+import { lookUpAll } from "../../dist/sweeps/lookup.js";
+import { readResult, recordedResultPath, tidyRows } from "../../dist/sweeps/results.js";
 import { sweepJobs } from "../../dist/sweeps/sweep.js";
 import { cli, ROOT, scratch } from "../helpers.ts";
 
@@ -29,25 +30,40 @@ describe("the papers' cards", () => {
 
   it("all pass a dry run at the papers' scale", () => {
     const jobs = CARDS.flatMap((card) => expandCard(card, { scale: "paper" }));
-    const rows = dryRunRows(jobs);
+    const rows = dryRunRows(
+      jobs,
+      jobs.map(() => ({ status: "to run" })),
+    );
     // A model that is still on the hub has no estimate.
     assert.ok(rows.every(({ seconds }, i) => seconds > 0 || jobs[i].args.pretrained_model));
     // TF-4 at V = 1024.
     assert.ok(rows.some(({ parameters, steps }) => parameters === 245_385_216 && steps === 50_000));
   });
 
-  it("have every laptop run recorded, and data/ has no other", () => {
+  it("have every laptop run recorded, and data/ has none that no card uses", async () => {
+    const findings = await lookUpAll(laptopJobs);
     assert.deepEqual(
-      laptopJobs.filter((job) => !recordedRows(job)).map(({ labels }) => labels),
+      laptopJobs.filter((_, i) => findings[i].status !== "recorded").map(({ labels }) => labels),
       [],
     );
-    const wanted = new Set(laptopJobs.map((job) => basename(recordedResultPath(job))));
-    assert.deepEqual(new Set(readdirSync(join(ROOT, "data", "results"))), wanted);
+    const upcoming = CARDS.filter(({ scales }) => scales?.upcoming).flatMap((card) =>
+      expandCard(card, { scale: "upcoming" }),
+    );
+    const keys = new Set(
+      [...laptopJobs, ...upcoming].map((job) => basename(recordedResultPath(job), ".jsonl")),
+    );
+    const shipped = ["results", "models"].flatMap((folder) =>
+      readdirSync(join(ROOT, "data", folder)),
+    );
+    assert.deepEqual(
+      shipped.filter((name) => !keys.has(basename(name, ".jsonl"))),
+      ["tiny-qwen2"],
+    );
   });
 
   it("have no recorded model above its ceiling by more than sampling error", () => {
     const rows = laptopJobs
-      .flatMap(recordedRows)
+      .flatMap((job) => tidyRows(job, readResult(recordedResultPath(job))))
       .filter(({ ceiling }) => typeof ceiling === "number");
     assert.ok(rows.length > 1000);
     // Five standard errors of 500 prompts, since there are thousands of rows.
