@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { INTERVENTIONS } from "./interventions.ts";
 import { BENCHMARKS } from "./jobs.ts";
+import { memoryRows } from "./memory.ts";
 import { PRETRAINED_BENCHMARKS } from "./pretrained.ts";
 import { SCALING } from "./scaling.ts";
 
@@ -10,6 +11,7 @@ const { values: options } = parseArgs({
     json: { type: "boolean" },
     full: { type: "boolean" },
     ranks: { type: "boolean" },
+    memory: { type: "boolean" },
     only: { type: "string" },
   },
 });
@@ -19,8 +21,8 @@ const rounded = (value: number): number => Number(value.toPrecision(3));
 const chosen = [...BENCHMARKS, ...INTERVENTIONS, ...PRETRAINED_BENCHMARKS].filter(({ name }) =>
   new RegExp(options.only ?? "").test(name),
 );
-const rows = [];
-for (const benchmark of options.ranks ? [SCALING] : chosen) {
+const rows = options.memory ? await memoryRows() : [];
+for (const benchmark of options.memory ? [] : options.ranks ? [SCALING] : chosen) {
   for (const { name, ours, peer, note } of await benchmark.run(options.full ?? false)) {
     const row = {
       name,

@@ -5,7 +5,7 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- danfo's internals have no types. */
 import { writeFileSync } from "node:fs";
 import { max, min, sampleStandardDeviation, sampleVariance } from "simple-statistics";
-import { listOf } from "../base/collections";
+import { listOf, range } from "../base/collections";
 import { LabError } from "../base/errors";
 import { isMissing } from "../base/rows";
 import { revived, toJson } from "../base/stored";
@@ -205,6 +205,22 @@ function mendGrouping(DataFrame: any, Groupby: any): void {
   });
 }
 
+/** danfo takes a mask's labels for positions, so a second filter, or one after a sort, picks other rows. */
+function mendMasks(indexing: any): void {
+  override(indexing, {
+    _iloc(_, old, parts) {
+      const rows = Array.isArray(parts.rows) ? parts.rows : parts.rows?.values;
+      if (typeof rows?.[0] !== "boolean") return old(parts);
+      const [{ length }, count] = [rows, parts.ndFrame.shape[0]];
+      if (length !== count)
+        throw new LabError(
+          `The condition has ${length} rows, and the frame that it filters ${count}.`,
+        );
+      return old({ ...parts, rows: range(count).filter((place) => rows[place]) });
+    },
+  });
+}
+
 function mendSorting(Utils: any): void {
   const missingLast = (
     sort: (items: any[]) => any[],
@@ -293,6 +309,7 @@ export function mendDanfo(): void {
   mendLoading(NDframe.prototype, DataFrame.prototype, Utils.prototype);
   mendStatistics(DataFrame, Series);
   mendGrouping(DataFrame.prototype, internal("aggregators/groupby").default.prototype);
+  mendMasks(internal("core/indexing"));
   mendSorting(Utils.prototype);
   mendOutput(NDframe.prototype, [DataFrame.prototype, Series.prototype]);
 }

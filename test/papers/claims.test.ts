@@ -85,7 +85,8 @@ describe("on made-up curves, the test of", () => {
       );
       const others = {
         flat: () => 0.5,
-        linear: (_, time) => time || 0,
+        // Precision that rises along with accuracy is itself a finding, so it stays flat.
+        linear: (_, time, __, column) => (column === "attention_precision" ? 0 : time || 0),
         reversed: (...given) => 1 - published(...given),
       };
       for (const [shape, heightOf] of Object.entries(others))

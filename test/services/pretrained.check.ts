@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { Args, generate, loadPretrained, WordDataset } from "cot-icl-lab";
+import { Args, fetchModel, generate, loadPretrained, WordDataset } from "cot-icl-lab";
 import { peerPython } from "../../bench/peer-environment.ts";
 import { trainRun } from "../../dist/sweeps/train-run.js";
 import { itemsOf } from "../../dist/training/items.js";
@@ -72,6 +72,18 @@ describe("transformers gets our loss from our folder", function () {
       const item = itemsOf(model, "eval").get(0);
       const { loss } = transformers({ folder: run.path("final_model"), item });
       assertClose(await model.meanLoss([item]), loss, 1e-4);
+      if (settings.lora_rank) {
+        const request = {
+          folder: await fetchModel(settings.pretrained_model),
+          ids: item.input_ids,
+        };
+        const [ours, adapted] = [
+          logitsAt(model, request.ids),
+          transformers({ ...request, adapter: run.path("final_model/adapter") }),
+        ];
+        assertClose(ours, adapted.logits, 1e-3, "PEFT's logits");
+        assert.throws(() => assertClose(ours, transformers(request).logits, 1e-2));
+      }
       model.dispose();
     });
   }

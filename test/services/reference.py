@@ -11,8 +11,14 @@ request = json.load(sys.stdin)
 folder = request["folder"]
 model, loading = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
 answer = {"unmatched": sorted({*loading["missing_keys"], *loading["unexpected_keys"]})}
+if "adapter" in request:
+    import peft
+
+    model = peft.PeftModel.from_pretrained(model, request["adapter"])
 
 with torch.inference_mode():
+    if "ids" in request:
+        answer["logits"] = model(torch.tensor([request["ids"]])).logits[0, -1].tolist()
     if "messages" in request:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         chat = dict(conversation=request["messages"], add_generation_prompt=True)

@@ -84,6 +84,25 @@ describe("on random sweeps", () => {
       );
     }));
 
+  it("danfo filters a filtered, sorted frame as a list would be", () =>
+    holds(({ rows }) => {
+      const frame = toFrame(rows);
+      const later = frame.query(frame.column("step").gt(1)).sortValues("loss");
+      const expected = toRows(later).filter(({ arm }) => arm === "b-c");
+      const mask = later.column("arm").eq("b-c");
+      for (const filtered of [
+        later.query(mask),
+        later.loc({ rows: mask }),
+        later.iloc({ rows: mask.values }),
+      ])
+        assert.deepEqual(toRows(filtered), expected);
+      assert.deepEqual(
+        later.column("loss").iloc(mask.values).values,
+        expected.map(({ loss }) => loss),
+      );
+      assert.throws(() => later.query(frame.column("arm").eq("a")), /condition has/);
+    }));
+
   it("danfo's grouped mean skips empty cells", () =>
     holds(({ rows }) => {
       const groups = toRows(toFrame(rows).groupby(["arm", "evaluation"]).agg({ accuracy: "mean" }));
