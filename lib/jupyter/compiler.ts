@@ -75,12 +75,19 @@ const keepDynamicImports: TypeScript.TransformerFactory<TypeScript.SourceFile> =
   return (source) => visit(source) as TypeScript.SourceFile;
 };
 
+/** Outside any function. tslab looks only for `await` expressions there. */
+function hasForAwait(node: TypeScript.Node): boolean {
+  if (ts.isFunctionLike(node)) return false;
+  return Boolean(
+    (ts.isForOfStatement(node) && node.awaitModifier) || node.forEachChild(hasForAwait),
+  );
+}
+
 /** `review` gets the compiler's complaints about a cell, and returns those to show. */
 export function createCompiler(
   review: (complaints: TypeScript.Diagnostic[], cell: CompiledCell) => TypeScript.Diagnostic[],
 ): { converter: Converter; lastCell(): CompiledCell } {
   let program: () => TypeScript.Program;
-  let hasForAwait = false;
   const lastCell = (): CompiledCell => ({
     source: program().getSourceFile(join(process.cwd(), "__tslab__.ts"))!,
     checker: program().getTypeChecker(),
@@ -107,7 +114,6 @@ export function createCompiler(
       ts.transpileModule(code, { ...options, transformers: { before: [keepDynamicImports] } }),
     getPreEmitDiagnosticsOfFiles(...args: unknown[]) {
       const all = fork.getPreEmitDiagnosticsOfFiles(...args);
-      hasForAwait = all.some(({ code }) => code === FOR_AWAIT_OUTSIDE_FUNCTION);
       return review(
         all.filter(({ code }) => code !== FOR_AWAIT_OUTSIDE_FUNCTION),
         lastCell(),
@@ -119,7 +125,10 @@ export function createCompiler(
   ).createConverter();
   const convert: Converter["convert"] = (declarations, source) => {
     const result = plain.convert(declarations, source);
-    return { ...result, hasToplevelAwait: result.hasToplevelAwait || hasForAwait };
+    return {
+      ...result,
+      hasToplevelAwait: result.hasToplevelAwait || hasForAwait(lastCell().source),
+    };
   };
   return { converter: { ...plain, convert }, lastCell };
 }

@@ -77,6 +77,12 @@ function finished(html: string, neighbours: { label: string; page: string }[]): 
   const delimiters = MATHS.map(([left, right, display]) => ({ left, right, display }));
   for (const prose of window.document.querySelectorAll(".jp-RenderedMarkdown"))
     window.renderMathInElement(prose, { delimiters, throwOnError: false });
+  // nbconvert describes no image. A figure's title is in the output that follows it.
+  for (const data of window.document.querySelectorAll<HTMLElement>("cot-icl-figure [data-payload]"))
+    data
+      .closest(".jp-OutputArea-child")
+      ?.previousElementSibling?.querySelector("img")
+      ?.setAttribute("alt", JSON.parse(data.dataset.payload!).title);
   const links = neighbours.map(
     ({ label, page }) =>
       `<a href="${escapeHtml(encodeURIComponent(page))}">${escapeHtml(label)}</a>`,

@@ -1,6 +1,7 @@
 /** Which columns say under what conditions a row was measured. Only seeds are averaged unasked. */
 import { LabError } from "../base/errors";
 import type { Row } from "../base/rows";
+import { revived } from "../base/stored";
 import { settingsSchema } from "../config/schema";
 import { columnsOf, groupRows } from "./rows";
 
@@ -67,7 +68,7 @@ export function conditionsOf(rows: Row[], measured: string[] = []): string[] {
 
 function varies(groups: Row[][], column: string): boolean {
   return groups.some((group) =>
-    group.some((row) => (row[column] ?? null) !== (group[0][column] ?? null)),
+    group.some((row) => revived(row[column] ?? null) !== revived(group[0][column] ?? null)),
   );
 }
 

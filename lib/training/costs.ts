@@ -12,6 +12,10 @@ import { architectureOf } from "../models/families";
 
 /** Node and TensorFlow themselves. */
 const BASE_BYTES = 3.5e8;
+/** A block's share of the compiled graph. */
+const LAYER_BYTES = 1.2e7;
+/** A pretrained model's tokenizer, and its weights on their way in. */
+const PRETRAINED_BYTES = 3e8;
 /** TensorFlow's own needs on a GPU, and the gaps between its allocations. */
 const USABLE_SHARE_OF_GPU = 0.9;
 
@@ -20,6 +24,12 @@ export type Use = "training" | "reading";
 
 export function parametersOf(args: Args): number {
   return parameterCount(architectureOf(args, shapeOf(args)));
+}
+
+function overhead(args: Args, layers: number): number {
+  return (
+    BASE_BYTES + layers * LAYER_BYTES + (args.pretrained_model === null ? 0 : PRETRAINED_BYTES)
+  );
 }
 
 /** An estimate of the peak on the device. docs/scale.md sets it beside measured ones. */
@@ -57,7 +67,7 @@ export function trainingBytes(
   );
   // The largest tensor is on its way in or out once more.
   const largestTensor = Math.max(...parameters.map(({ shape }) => product(shape)));
-  return BASE_BYTES + 4 * (state + largestTensor + tokens * perToken);
+  return overhead(args, layers) + 4 * (state + largestTensor + tokens * perToken);
 }
 
 /** The same for a model that is only read: its weights, the cache, and one layer's work. */
@@ -70,7 +80,9 @@ export function readingBytes(args: Args, where: Where): number {
     args.n_eval_tasks * length,
     where.lanes * Math.max(length, PASS_FACTOR * passTokens(args, where)),
   );
-  return BASE_BYTES + 4 * (1.2 * parametersOf(args) + tokens * perToken);
+  return (
+    overhead(args, shape.num_hidden_layers) + 4 * (1.2 * parametersOf(args) + tokens * perToken)
+  );
 }
 
 export function recomputes(args: Args, where: Where = device()): boolean {

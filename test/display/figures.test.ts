@@ -4,9 +4,11 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { mock } from "node:test";
+import { summarize } from "cot-icl-lab";
 import { showAttention } from "../../dist/display/figures/attention.js";
 import { livePlot, plot } from "../../dist/display/figures/plot.js";
 import { GREY, PALETTE } from "../../dist/display/palette.js";
+import { scratch } from "../helpers.ts";
 import { htmlOf, outputsOf, parseSvg, textsIn } from "./outputs.ts";
 
 const BASE = { x: "step", y: "accuracy", title: "Accuracy" };
@@ -121,13 +123,36 @@ describe("plot", () => {
     }
   });
 
+  it("saves a PDF and a PNG of the size asked for, by the file's extension", () => {
+    const folder = scratch();
+    const figure = plot(curve([0.5, 0.9]), { ...BASE, width: 384, height: 288, fontSize: 9 });
+    const saved = (name) => (figure.save(join(folder, name)), readFileSync(join(folder, name)));
+    assert.match(saved("a.pdf").toString("latin1"), /^%PDF[^]*MediaBox \[0 0 288 216\]/);
+    assert.deepEqual(
+      [16, 20].map((at) => saved("a.png").readUInt32BE(at)),
+      [1200, 900],
+    );
+    assert.throws(() => saved("a.gif"), /must end in one of/);
+  });
+
+  it("keeps the intervals of a summary", () => {
+    const rows = curve([0.5, 0.9]);
+    const [direct, summarized] = [
+      plot(rows, BASE),
+      plot(summarize(rows, "accuracy", ["step"]), { ...BASE, y: "mean" }),
+    ];
+    const intervals = (figure) => figure.rows.map(({ low, high }) => [low, high]);
+    assert.deepEqual(intervals(summarized), intervals(direct));
+  });
+
   it("gives a small output, the same each time, whose ids all resolve", () => {
     const rows = [...curve([0.5, 0.9], { arm: "a" }), ...curve([0.3, 0.4], { arm: "b" })];
     for (const kind of ["line", "bar", "scatter"]) {
       const draw = () => plot(rows, { ...BASE, kind, dash: "arm", floor: 0.1 });
       const [first, second] = [outputsOf(draw), outputsOf(draw)];
       assert.deepEqual(first, second);
-      assert.ok(first[0].data["text/html"].length < 20_000);
+      assert.ok(first[0].data["image/png"].startsWith("iVBOR"));
+      assert.ok(first[1].data["text/html"].length < 25_000);
       const svg = draw().toSvg();
       const references = [...svg.matchAll(/url\([^#]*#([\w-]+)/g)].map(([, id]) => id);
       assert.ok(references.length > 0);
@@ -141,10 +166,10 @@ describe("plot", () => {
     const html = htmlOf(() => plot(curve([0.5, 0.9], { name: text }), options));
     assert.deepEqual(
       [...html.querySelectorAll("*")].map(({ localName }) => localName),
-      ["cot-icl-figure", "img", "script"],
+      ["cot-icl-figure", "span", "small", "a", "a", "script"],
     );
-    assert.equal(JSON.parse(html.firstChild.dataset.payload).title, text);
-    const svg = Buffer.from(html.querySelector("img").src.split(",")[1], "base64").toString();
+    assert.equal(JSON.parse(html.querySelector("span").dataset.payload).title, text);
+    const svg = Buffer.from(html.querySelector("a").href.split(",")[1], "base64").toString();
     assert.equal(textsIn(parseSvg(svg), "text").filter((each) => each === text).length, 4);
   });
 
@@ -173,10 +198,11 @@ describe("livePlot", () => {
     });
     assert.deepEqual(
       messages.map(({ isUpdate }) => isUpdate),
-      [false, true, true, true],
+      [false, true, true, true, false],
     );
-    assert.doesNotMatch(messages[2].data["text/html"], /<img/);
-    assert.deepEqual(messages[3].data, outputsOf(() => plot(rows, BASE))[0].data);
+    assert.ok(!messages[2].data["image/png"]);
+    const dataOf = (outputs) => outputs.map(({ data }) => data);
+    assert.deepEqual(dataOf(messages.slice(3)), dataOf(outputsOf(() => plot(rows, BASE))));
   });
 });
 

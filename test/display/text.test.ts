@@ -19,7 +19,7 @@ describe("showTable", () => {
     assert.deepEqual(textsIn(html, "td"), [
       "0.5",
       "0.12",
-      "5.0e-5",
+      "0.00005",
       "<b>&amp;",
       "∞",
       "1.00",

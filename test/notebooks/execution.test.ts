@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { jupyterEnvironment } from "../../dist/jupyter/environment.js";
 import { runNotebooks } from "../../dist/jupyter/execute.js";
 import { ROOT, useWorkspace, writeNotebook } from "./workspace.ts";
 
@@ -15,6 +13,11 @@ describe("executing notebooks", () => {
     const files = [
       write("throw", ["1", 'throw new Error("thrown" + 1)']),
       write("type", ['const count: number = "three"']),
+      write("skipped", [
+        { source: 'throw new Error("expected")', metadata: { tags: ["raises-exception"] } },
+        'throw new Error("next" + 1)',
+      ]),
+      write("late", ['setTimeout(() => Promise.reject(new Error("late" + 1)), 50); undefined']),
       write("rejection", ['void Promise.reject(new Error("rejected" + 1))']),
     ];
     await assert.rejects(run({ files }), (error) => {
@@ -22,6 +25,8 @@ describe("executing notebooks", () => {
       assert.match(error.message, /throw.ipynb: cell 2 .* failed:\n[^]*?\nError: thrown1\n/);
       assert.match(error.message, /type.ipynb: cell 1 .* failed:\n.*not assignable to type/);
       assert.match(error.message, /rejection.ipynb: cell 1 .* failed:\n.*Error: rejected1/);
+      assert.match(error.message, /skipped.ipynb: cell 2 .* failed:\n[^]*?Error: next1/);
+      assert.match(error.message, /late.ipynb[^]*?Error: late1/);
       assert.doesNotMatch(error.message, /tslab|Traceback/);
       return true;
     });
@@ -53,7 +58,7 @@ describe("executing notebooks", () => {
       cell.outputs.map((o) => (o.text ?? o.data["text/plain"]).join(""));
 
     it("saves a figure and a frame once each, with no noise or timings", () => {
-      assert.deepEqual(plainOutputs(cells[0]), ["Figure: Loss"]);
+      assert.deepEqual(plainOutputs(cells[0]), ["Figure: Loss", ""]);
       assert.deepEqual(plainOutputs(cells[1]), ["step  loss\n   1     2\n   2     1"]);
       assert.deepEqual(cells[0].metadata, {});
     });
@@ -69,18 +74,5 @@ describe("executing notebooks", () => {
         message: /^[^\n]*outputs.ipynb: cell 5 \(6 \* 8\) has a stale output[^\n]*$/,
       });
     });
-  });
-
-  it("completes the library's settings, methods and options", () => {
-    const cell = `import { Args, TokenizedDataset, plot } from "cot-icl-lab";
-      const dataset = new TokenizedDataset(new Args());`;
-    const starts = ["new Args({ vocab_", "dataset.get(0).adj", "plot([], { yR"];
-    const output = execFileSync(
-      join(process.env.COT_ICL_ENV, "bin", "python"),
-      [join(import.meta.dirname, "complete.py"), cell, ...starts],
-      { cwd: workspace.folder, env: jupyterEnvironment(), encoding: "utf8" },
-    );
-    const firstMatches = JSON.parse(output).map(([first]) => first);
-    assert.deepEqual(firstMatches, ["vocab_size", "adj_list", "yRange"]);
   });
 });

@@ -1,5 +1,8 @@
+import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
+import { jupyterEnvironment } from "../../dist/jupyter/environment.js";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
@@ -25,4 +28,15 @@ export function writeNotebook(file, cells) {
   const notebook = { cells: complete, metadata: { kernelspec }, nbformat: 4, nbformat_minor: 5 };
   writeFileSync(file, JSON.stringify(notebook));
   return file;
+}
+
+/** The answers of a fresh kernel to [request, code] pairs; converse.py names the requests. */
+export async function converse(cwd, requests) {
+  const python = join(process.env.COT_ICL_ENV, "bin", "python");
+  const running = promisify(execFile)(python, [join(import.meta.dirname, "converse.py")], {
+    cwd,
+    env: jupyterEnvironment(),
+  });
+  running.child.stdin.end(JSON.stringify(requests));
+  return JSON.parse((await running).stdout);
 }
