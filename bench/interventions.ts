@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { loadModel, Model, promptPairs, saveModel, type Settings } from "cot-icl-lab";
+import type { PatchingOptions } from "../dist/analysis/patching.js";
 import { THREADS } from "../dist/engine/environment.js";
 import { contest } from "./contest.ts";
 import { RECIPE_MODEL, type Benchmark } from "./jobs.ts";
@@ -21,6 +22,7 @@ function intervening(
   name: string,
   count: number,
   changes?: Settings,
+  options: PatchingOptions = {},
 ): Benchmark {
   return {
     name,
@@ -29,8 +31,14 @@ function intervening(
       const model = modelFor(changes);
       const folder = mkdtempSync(join(tmpdir(), "cot-icl-bench-"));
       saveModel(model, folder);
-      const pairs = promptPairs(model.args, { count });
-      const job = { kind, folder, count, pairs, names: model.activationNames() };
+      const pairs = promptPairs(model.args, { count, change: options.change });
+      const job = {
+        kind,
+        folder,
+        options: { ...options, count },
+        pairs,
+        names: model.activationNames(),
+      };
       const [ours, peer] = await contest(
         [
           { who: "ours", job, units: 1 },
@@ -61,4 +69,8 @@ export const INTERVENTIONS: Benchmark[] = [
   intervening("cache", "cached pass, 5/160/448, 24 prompts", 24, UNTUNED),
   intervening("patch", "patching sweep, the recipe's model, 64 pairs", 64),
   intervening("patch", "patching sweep, 5/160/448, 12 pairs", 12, UNTUNED),
+  intervening("patch", "patching sweep, every token after a changed edge, 8 pairs", 8, undefined, {
+    change: "edge",
+    tokens: "all",
+  }),
 ];

@@ -171,20 +171,23 @@ def cache(job):
 
 
 def patch(job):
-    """The residual stream at every layer and position, with all pairs in one batch."""
+    """The residual stream at every layer and chosen position, with all pairs in one batch."""
     model = bridge(job)
     clean, corrupted, right, wrong = (
         torch.tensor([pair[key] for pair in job["pairs"]]) for key in ["ids", "corrupted", "answer", "corrupted_answer"]
     )
     names = [name for name in job["names"] if name.endswith("hook_resid_pre")]
     rows = torch.arange(len(clean))
+    places = range(clean.shape[1])
+    if job["options"].get("tokens") != "all":
+        places = places[-len(job["pairs"][0]["names"]) :]
 
     @torch.inference_mode()
     def work():
         _, kept = model.run_with_cache(clean, names_filter=names)
         total = 0
         for name in names:
-            for place in range(clean.shape[1]):
+            for place in places:
 
                 def restore(stream, hook):
                     stream[:, place] = kept[name][:, place]

@@ -10,7 +10,7 @@ import {
   type Settings,
 } from "cot-icl-lab";
 import { sum } from "simple-statistics";
-import { patchingRows } from "../dist/analysis/patching.js";
+import { patchingRows, type PatchingOptions } from "../dist/analysis/patching.js";
 import { evaluateRows } from "../dist/evaluation/evaluate.js";
 import { MODES } from "../dist/evaluation/plan.js";
 import type { Labelled } from "../dist/models/batches.js";
@@ -20,7 +20,7 @@ export type Job =
   | { kind: "generate"; settings: Settings; count: number }
   | { kind: "evaluate"; folder: string; changes: Settings; dropped: number[]; count: number }
   | { kind: "cache"; folder: string; pairs: { ids: number[] }[] }
-  | { kind: "patch"; folder: string; count: number; pairs: { parent: string }[] }
+  | { kind: "patch"; folder: string; options: PatchingOptions; pairs: { parent: string }[] }
   | { kind: "evaluate_words"; settings: Settings; dropped: number[]; count: number };
 
 export interface Timing {
@@ -62,7 +62,7 @@ async function prepare(job: Job): Promise<Work> {
     const shareOf = (name: string): number =>
       job.pairs.filter(({ parent }) => parent === name).length / job.pairs.length;
     return async () => {
-      const rows = await patchingRows(model, { count: job.count, tokens: "all" });
+      const rows = await patchingRows(model, job.options);
       return sum(rows.map((row) => Number(row.logit_difference) * shareOf(String(row.parent))));
     };
   }

@@ -39,6 +39,7 @@ interface Patch extends Variant {
   /** The place or the head; without it, the whole activation. */
   part?: number;
   labels: Row;
+  isIdle?: boolean;
 }
 
 export function promptPairs(settings: Args | Settings, given: PairOptions = {}): PromptPair[] {
@@ -76,6 +77,8 @@ export async function patchingRows(
             return {
               part: place,
               from: place,
+              // Attention is causal, so until the prompts differ their activations are the same.
+              isIdle: from < 0 || place < from,
               labels: { parent, offset, token: names.at(offset) ?? null },
             };
           }),
@@ -107,25 +110,27 @@ export async function patchingRows(
       ).map(([each], row) => lead(each, row)),
     );
     const patches = pairs.flatMap(patchesOf);
-    const results = replay.logits(patches, ({ variants, start, end, pick }) =>
-      hooksOn(keep, (x, layer) => {
-        const [sizes, first] = {
-          position: [[end - start, 1], start],
-          head: [[1, heads, 1], 0],
-          layer: [[1, 1], 0],
-        }[by] as [number[], number];
-        const mask = maskOf(variants, sizes, (patch) =>
-          patch.layer === layer ? (patch.part ?? 0) - first : undefined,
-        );
-        return blend(x, pick(clean[keep[layer]]), mask);
-      }),
+    const results = replay.logits(
+      patches.filter(({ isIdle }) => !isIdle),
+      ({ variants, start, end, pick }) =>
+        hooksOn(keep, (x, layer) => {
+          const [sizes, first] = {
+            position: [[end - start, 1], start],
+            head: [[1, heads, 1], 0],
+            layer: [[1, 1], 0],
+          }[by] as [number[], number];
+          const mask = maskOf(variants, sizes, (patch) =>
+            patch.layer === layer ? (patch.part ?? 0) - first : undefined,
+          );
+          return blend(x, pick(clean[keep[layer]]), mask);
+        }),
     );
     for (const patch of patches) {
       const { layer, labels, row } = patch;
       averages.add(
         { layer, ...labels },
         {
-          logit_difference: lead(results.get(patch)!, row),
+          logit_difference: patch.isIdle ? worst[row] : lead(results.get(patch)!, row),
           clean: best[row],
           corrupted: worst[row],
         },

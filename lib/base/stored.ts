@@ -7,7 +7,9 @@ export const FORMAT_VERSION = 1;
 export function toJson(value: unknown, indent?: number): string {
   const spelled = (_: string, each: unknown): unknown =>
     each === Infinity || each === -Infinity ? String(each) : each;
-  return JSON.stringify(value, spelled, indent);
+  // A replacer is several times slower, and without one an infinity shows as null.
+  const plain = JSON.stringify(value, undefined, indent);
+  return plain?.includes("null") ? JSON.stringify(value, spelled, indent) : plain;
 }
 
 /** The reverse, for one value. */
