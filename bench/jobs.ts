@@ -153,7 +153,7 @@ function generatingByCommand(name: string, count: number): Benchmark {
       const config = join(folder, "config.json");
       writeFileSync(config, JSON.stringify(args.given()));
       const times: number[] = [];
-      for (const _ of range(ROUNDS))
+      while (times.length < ROUNDS)
         times.push((await timed(async () => cotIcl("generate", config))).ms / count);
       rmSync(folder, { recursive: true });
       const job = { kind: "generate", settings: { ...args }, count: 100 };

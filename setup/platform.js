@@ -10,11 +10,11 @@ const CPU_WHEELS = new Map([
 
 const THIS_PLATFORM = `${process.platform} ${process.arch}`;
 
-function cpuWheel(platform = THIS_PLATFORM) {
-  const wheel = CPU_WHEELS.get(platform);
+function cpuWheel() {
+  const wheel = CPU_WHEELS.get(THIS_PLATFORM);
   if (wheel) return wheel;
   throw new Error(
-    `TensorFlow has no build for ${platform}. Use Linux (x86-64 or Arm), Apple silicon with an arm64 Node, or WSL 2 on Windows.`,
+    `TensorFlow has no build for ${THIS_PLATFORM}. Use Linux (x86-64 or Arm), Apple silicon with an arm64 Node, or WSL 2 on Windows.`,
   );
 }
 

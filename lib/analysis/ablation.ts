@@ -11,7 +11,6 @@ import {
   locatedPrompts,
   questionsOf,
   targetsOf,
-  vectorsAt,
   type PromptOptions,
   type Work,
 } from "./prompts";
@@ -32,14 +31,12 @@ export async function headAblationRows(
     const targets = batch.map(targetsOf);
     const scores = (hooks: ActivationHooks): ReturnType<typeof scoreOf>[][] => {
       const wanted = targets.map((own) => own.map(({ at }) => at));
-      const { logits } = model.inspector.pass(
-        batch.map(({ ids }) => ids),
-        { hooks, wanted },
-      );
-      return vectorsAt(
-        logits,
-        wanted.map(({ length }) => range(length)),
-      ).map((own, row) => own.map((each, i) => scoreOf(each, targets[row][i].token)));
+      return model.inspector
+        .logitsAt(
+          batch.map(({ ids }) => ids),
+          { hooks, wanted },
+        )
+        .map((own, row) => own.map((each, i) => scoreOf(each, targets[row][i].token)));
     };
     const intact = scores({});
     for (const [layer, name] of names.entries()) {

@@ -1,7 +1,6 @@
 /** The Bayes posterior of each chain token of a prompt, and how far a model is from it. */
 import { sum } from "simple-statistics";
 import { z } from "zod";
-import { range } from "../base/collections";
 import { check, LabError } from "../base/errors";
 import type { Row } from "../base/rows";
 import { Args } from "../config/args";
@@ -17,7 +16,6 @@ import {
   locate,
   locatedPrompts,
   PROMPT_OPTIONS,
-  vectorsAt,
   type LocatedPrompt,
   type Work,
 } from "./prompts";
@@ -106,14 +104,11 @@ export async function divergenceRows(
       batch.map((prompt) => beliefsOf(predictor, model.args, prompt)),
     );
     const wanted = beliefs.map((own) => own.map(({ at }) => at - 1));
-    const { logits } = model.inspector.pass(
+    const logits = model.inspector.logitsAt(
       batch.map(({ ids }) => ids),
       { wanted },
     );
-    vectorsAt(
-      logits,
-      wanted.map(({ length }) => range(length)),
-    ).forEach((own, row) =>
+    logits.forEach((own, row) =>
       own.forEach((each, i) => {
         const { example, position, posterior } = beliefs[row][i];
         const shares = [...posterior.values()];

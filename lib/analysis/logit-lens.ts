@@ -2,6 +2,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { check } from "../base/errors";
 import type { Row } from "../base/rows";
+import { vectorsAt } from "../models/inspector";
 import type { Model } from "../models/model";
 import {
   analysisOptions,
@@ -9,7 +10,6 @@ import {
   locatedPrompts,
   questionsOf,
   targetsOf,
-  vectorsAt,
   type LocatedPrompt,
   type PromptOptions,
   type Work,
@@ -34,14 +34,10 @@ export function throughHead(model: Model, vectors: Float32Array[][]): Float32Arr
   const flat = vectors.flat();
   const last = model.inspector.inEveryLayer("hook_resid_post").at(-1)!;
   const stream = tf.tensor(flat.map((vector) => [[...vector]]));
-  const { logits } = model.inspector.pass(
-    flat.map(() => [0]),
-    { hooks: { [last]: () => stream } },
-  );
-  const each = vectorsAt(
-    logits,
-    flat.map(() => [0]),
-  ).values();
+  const firsts = flat.map(() => [0]);
+  const each = model.inspector
+    .logitsAt(firsts, { hooks: { [last]: () => stream }, wanted: firsts })
+    .values();
   return vectors.map((own) => own.map(() => each.next().value![0]));
 }
 

@@ -7,10 +7,11 @@ import { Args } from "../config/args";
 import { choice, whole } from "../config/fields";
 import type { Settings } from "../config/schema";
 import { hooksOn } from "../models/hooks";
+import { vectorsAt } from "../models/inspector";
 import type { Model } from "../models/model";
 import { blend, maskOf, Replay, type Variant } from "../models/replay";
 import { CHANGES, pairsOf, type PromptPair } from "./pairs";
-import { analysisOptions, inBatches, questionsOf, vectorsAt, type Work } from "./prompts";
+import { analysisOptions, inBatches, questionsOf, type Work } from "./prompts";
 import { Averages } from "./scores";
 
 const PAIR_OPTIONS = {

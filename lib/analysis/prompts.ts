@@ -7,7 +7,7 @@ import type { Args } from "../config/args";
 import { whole } from "../config/fields";
 import { idOffset, ordinaryCount } from "../config/tokens";
 import { pause } from "../engine/pause";
-import { planEvaluation } from "../evaluation/plan";
+import { planEvaluation, SIZES } from "../evaluation/plan";
 import { Questions, type Question } from "../evaluation/questions";
 import { evenBatches, PASS_FACTOR } from "../models/batches";
 import type { Model } from "../models/model";
@@ -24,8 +24,7 @@ export const PROMPT_OPTIONS = {
   n_examples: size,
 };
 
-const promptSchema = z.object(PROMPT_OPTIONS);
-export type PromptOptions = z.input<typeof promptSchema>;
+export type PromptOptions = z.input<z.ZodObject<typeof PROMPT_OPTIONS>>;
 
 /** Parses an analysis's options: those that choose its prompts, and `own`. */
 export function analysisOptions<Own extends z.ZodRawShape>(
@@ -60,10 +59,7 @@ export interface Target {
 }
 
 export function questionsOf(args: Args, { count, dropped, ...given }: PromptOptions): Questions {
-  const sizes = (["n_inputs", "n_parents", "chain_length", "n_examples"] as const).map((name) => [
-    name,
-    given[name] ?? largest(args[name]),
-  ]);
+  const sizes = SIZES.map((name) => [name, given[name] ?? largest(args[name])]);
   const fixed = Object.fromEntries(sizes);
   fixed.n_parents = given.n_parents ?? Math.min(fixed.n_parents, fixed.n_inputs);
   return new Questions(planEvaluation(args, { ...fixed, count, dropped }).contexts[0]);
@@ -123,13 +119,4 @@ export async function inBatches<T extends { ids: number[] }>(
     onProgress?.((done + 1) / batches.length);
     await pause(signal);
   }
-}
-
-/** Each row's vectors at its places, from [batch, position, size]. */
-export function vectorsAt(x: tf.Tensor, places: number[][]): Float32Array[][] {
-  const [, length, size] = x.shape;
-  const values = x.dataSync<"float32">();
-  return places.map((own, row) =>
-    own.map((at) => values.subarray((row * length + at) * size, (row * length + at + 1) * size)),
-  );
 }

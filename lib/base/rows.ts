@@ -1,7 +1,14 @@
 /** Every result is a list of flat rows. */
+import { toJson } from "./stored";
 
 export type Cell = string | number | boolean | null;
 export type Row = Record<string, Cell>;
+
+/** A list becomes its JSON text, which danfo can group by and print. */
+export function cellOf(value: unknown): Cell {
+  return typeof value === "object" && value !== null ? toJson(value) : ((value as Cell) ?? null);
+}
+
 export function isMissing(value: unknown): boolean {
   return value == null || Number.isNaN(value);
 }

@@ -4,8 +4,8 @@ import { LabError } from "../base/errors";
 import { versioned } from "../base/stored";
 import { specialTokens } from "../config/tokens";
 import { possibleSizes, type Split } from "../generators/structure";
+import { datasetOf } from "../prompts/task-dataset";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import { WordDataset } from "../prompts/word-dataset";
 import { readArgs } from "./options";
 import { printLines } from "./output";
 
@@ -23,8 +23,7 @@ export function generate(
   { count = Infinity, start, split, truth }: GenerateOptions,
 ): Promise<void> {
   const args = readArgs(config);
-  const dataset =
-    args.task === "words" ? new WordDataset(args, split) : new TokenizedDataset(args, split);
+  const dataset = datasetOf(args, split);
   if (start >= dataset.length) {
     throw new LabError(
       `--start is ${start}; the ${split} split has prompts 0 to ${dataset.length - 1}.`,

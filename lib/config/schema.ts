@@ -292,7 +292,6 @@ export const settingsSchema = z.strictObject(
 export type Settings = z.input<typeof settingsSchema> & {};
 export type ParsedSettings = z.output<typeof settingsSchema>;
 export type RecipeInfo = z.output<typeof recipeSchema>;
-export type Stage = z.output<typeof stage>;
 export type Activation = (typeof ACTIVATIONS)[number];
 
 export const WORD_DEFAULTS: Settings = { n_parents: 2, chain_length: 3, n_tasks: 1000 };

@@ -13,7 +13,7 @@ export const MODES = ["free", "think", "answer"] as const;
 export type Mode = (typeof MODES)[number];
 
 const FAMILIARITY = ["seen", "unseen"] as const;
-const SIZES = ["n_inputs", "n_parents", "chain_length", "n_examples"] as const;
+export const SIZES = ["n_inputs", "n_parents", "chain_length", "n_examples"] as const;
 
 /** Each value in a list is a condition of its own, and gets its own row. */
 export const evaluationSchema = z.strictObject(

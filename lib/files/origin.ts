@@ -44,9 +44,13 @@ export function originOf(init_from: string): string {
   );
 }
 
-export function savedSettingsIn(folder: string): Settings | undefined {
-  const saved = readMapping(join(folder, "config.json")).cot_icl_lab as Settings | undefined;
+export function savedSettingsOf(config: Record<string, unknown>): Settings | undefined {
+  const saved = config.cot_icl_lab as Settings | undefined;
   return saved && withoutUnheeded(saved);
+}
+
+export function savedSettingsIn(folder: string): Settings | undefined {
+  return savedSettingsOf(readMapping(join(folder, "config.json")));
 }
 
 function inherited(given: Settings): Settings {

@@ -8,9 +8,10 @@ import { withoutVersion } from "../base/stored";
 import type { ModelShape } from "../config/model-shape";
 import type { Settings } from "../config/schema";
 import type { StoredArray } from "../engine/program";
-import { savedSettingsIn } from "../files/origin";
+import { savedSettingsOf } from "../files/origin";
 import { readMapping } from "../files/read-mapping";
 import type { Architecture } from "../models/architecture";
+import { EMBEDDINGS, HEAD } from "../models/llama";
 import { checkShapes, type PretrainedSource } from "../models/weights";
 import { Chat } from "../prompts/chat";
 import { shapeOfConfig } from "./config";
@@ -27,7 +28,6 @@ export const COMPANION_FILES = [
   "tokenizer.json",
 ];
 
-const [EMBEDDINGS, HEAD] = ["model.embed_tokens.weight", "lm_head.weight"];
 /** Old checkpoints store what follows from the config. */
 const DERIVED_TENSOR = /\.rotary_emb\.inv_freq$/;
 
@@ -56,7 +56,7 @@ export class ModelFolder implements PretrainedSource {
 
   /** The settings that this lab saved the folder with, if it did. */
   savedSettings(): Settings | undefined {
-    return savedSettingsIn(this.folder);
+    return savedSettingsOf(this.config);
   }
 
   /** The model that transformers would make of the folder. */

@@ -13,8 +13,8 @@ import { SPLITS } from "../generators/structure";
 import { parameterCount } from "../models/architecture";
 import { architectureOf, sampleLogits } from "../models/families";
 import { llama } from "../models/llama";
+import { datasetOf } from "../prompts/task-dataset";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import { WordDataset } from "../prompts/word-dataset";
 
 const CHAIN_TOKENS = 2000;
 const LONGEST_SAMPLE = 768;
@@ -32,9 +32,7 @@ export function promptProbe(args: Args): Probe {
   const count = Math.ceil(
     CHAIN_TOKENS / 2 / (largest(args.n_examples) * largest(args.chain_length)),
   );
-  const datasets = SPLITS.map(
-    (split) => new (args.task === "words" ? WordDataset : TokenizedDataset)(args, split),
-  );
+  const datasets = SPLITS.map((split) => datasetOf(args, split));
   const items = datasets.map((dataset) =>
     spread(dataset.length, Math.min(count + 1, 64)).map((index) => {
       const item = dataset.get(index);

@@ -29,6 +29,8 @@ export interface CompiledCell {
   checker: TypeScript.TypeChecker;
 }
 
+export const isLocalTypeScript = (name: string): boolean => /^\..*\.m?ts$/.test(name);
+
 const resolveModules: TypeScript.ProgramHost<never>["resolveModuleNameLiterals"] = (
   names,
   importer,
@@ -50,7 +52,7 @@ const resolveModules: TypeScript.ProgramHost<never>["resolveModuleNameLiterals"]
       ts.resolveModuleName(text, importer, asNode, ts.sys).resolvedModule ??
       ts.resolveModuleName(text, importer, options, ts.sys).resolvedModule;
     // Node runs a file that is named with its extension, so tslab is told that it is not its own to compile.
-    const isNodes = found && /^\..*\.m?ts$/.test(text);
+    const isNodes = found && isLocalTypeScript(text);
     return {
       resolvedModule: isNodes
         ? { ...found, resolvedUsingTsExtension: false, isExternalLibraryImport: true }

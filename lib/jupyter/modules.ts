@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { Module, registerHooks } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { ts } from "./compiler";
+import { isLocalTypeScript, ts } from "./compiler";
 
 interface CellScope {
   require(name: string): unknown;
@@ -23,7 +23,6 @@ export function supportModules(): (source: string) => Promise<void> {
     "module.exports = (name, options) => import(name, options)",
     resolve("cell.cjs"),
   );
-  const isLocalTypeScript = (name: string): boolean => /^\..*\.m?ts$/.test(name);
   // The time in its address makes Node read an edited file anew.
   const load = (name: string, options?: object): Promise<object> =>
     importer.exports(

@@ -62,16 +62,10 @@ async function writeWithHooks(
     const texts = writers.map(({ request, reply }) => request.prompt.concat(reply.tokens));
     for (const batch of evenBatches(texts, model.passTokens)) {
       const rows = batch.map((i) => texts[i]);
-      const { logits } = model.inspector.pass(rows, {
-        hooks,
-        wanted: rows.map(({ length }) => [length - 1]),
-      });
-      const [values, size] = [logits.dataSync<"float32">(), logits.shape[2]!];
-      logits.dispose();
+      const wanted = rows.map(({ length }) => [length - 1]);
+      const logits = model.inspector.logitsAt(rows, { hooks, wanted });
       batch.forEach((i, row) =>
-        writers[i].write(
-          nextToken(values.subarray(row * size, (row + 1) * size), writers[i].request.watched),
-        ),
+        writers[i].write(nextToken(logits[row][0], writers[i].request.watched)),
       );
       await pause(signal);
     }

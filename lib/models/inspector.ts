@@ -99,6 +99,17 @@ export class Inspector {
     });
   }
 
+  /** The logits of one such pass on the host: [row][wanted place]. */
+  logitsAt(rows: number[][], options: PassOptions & { wanted: number[][] }): Float32Array[][] {
+    const { logits } = this.pass(rows, options);
+    const vectors = vectorsAt(
+      logits,
+      options.wanted.map(({ length }) => range(length)),
+    );
+    logits.dispose();
+    return vectors;
+  }
+
   dispose(): void {
     this.compiled?.program.dispose();
   }
@@ -190,4 +201,13 @@ function evenFeed(rows: number[][], { wanted, start = 0 }: PassOptions = {}): Fe
   const { values } = feed.positions;
   for (let i = 0; i < values.length; i++) values[i] += start;
   return feed;
+}
+
+/** Each row's vectors at its places, from [batch, position, size]. */
+export function vectorsAt(x: tf.Tensor, places: number[][]): Float32Array[][] {
+  const [, length, size] = x.shape;
+  const values = x.dataSync<"float32">();
+  return places.map((own, row) =>
+    own.map((at) => values.subarray((row * length + at) * size, (row * length + at + 1) * size)),
+  );
 }

@@ -19,7 +19,8 @@ import { CACHED_POSITIONS, Layer, Pass, type Parts } from "./layer";
 import { linear, lookup, rmsNorm, swiglu } from "./layers";
 import { attentionScale } from "./rope";
 
-const EMBEDDINGS = "model.embed_tokens.weight";
+export const EMBEDDINGS = "model.embed_tokens.weight";
+export const HEAD = "lm_head.weight";
 const CLASS_NAMES: Record<string, string> = { qwen2: "Qwen2", qwen3: "Qwen3" };
 
 function block(x: tf.Tensor, layer: Layer): tf.Tensor {
@@ -69,7 +70,7 @@ export function llama(shape: ModelShape, changes: Partial<Parts> = {}): Architec
       for (let index = 0; index < shape.num_hidden_layers; index++)
         x = new Layer(pass, index).block(x);
       if (!mayPrune) x = pass.atWanted(x);
-      const head = weights[shape.tie_word_embeddings ? EMBEDDINGS : "lm_head.weight"];
+      const head = weights[shape.tie_word_embeddings ? EMBEDDINGS : HEAD];
       return linear(head, rmsNorm(weights["model.norm.weight"], x, shape.rms_norm_eps));
     },
   };
@@ -117,6 +118,6 @@ function parameters(shape: ModelShape): Record<string, Parameter> {
     }
   }
   all["model.norm.weight"] = gain;
-  if (!shape.tie_word_embeddings) all["lm_head.weight"] = table;
+  if (!shape.tie_word_embeddings) all[HEAD] = table;
   return all;
 }

@@ -77,7 +77,7 @@ export class Replay {
           const before = tf.slice(this.past[name], 0, [-1, -1, -1, start]);
           return tf.concat([raw.gather(before, rows, 1), value], 3);
         };
-        const { logits } = this.model.inspector.pass(
+        const logits = this.model.inspector.logitsAt(
           chunk.map(({ row }) => this.rows[row].slice(start, end)),
           {
             hooks: hooksFor({ variants: chunk, start, end, pick }),
@@ -86,10 +86,7 @@ export class Replay {
             remember,
           },
         );
-        const [values, size] = [logits.dataSync<"float32">(), logits.shape[2]!];
-        chunk.forEach((variant, i) =>
-          results.set(variant, values.subarray(i * size, (i + 1) * size)),
-        );
+        chunk.forEach((variant, i) => results.set(variant, logits[i][0]));
       });
     }
     return results;

@@ -7,8 +7,7 @@ import type { Args } from "../config/args";
 import { idleSettings } from "../config/idle";
 import { totalSteps } from "../config/stages";
 import { readMapping } from "../files/read-mapping";
-import { TokenizedDataset } from "../prompts/tokenized-dataset";
-import { WordDataset } from "../prompts/word-dataset";
+import { datasetOf } from "../prompts/task-dataset";
 import { learningRate } from "../training/optimizers";
 import { differences, identityOf, storeOf, type Identity } from "./identity";
 import { IDENTITY_FILE, Run, storedIdentity } from "./run";
@@ -23,9 +22,7 @@ function sharedSteps(a: Args, b: Args, most: number): number {
   // Another n_tasks ends the first pass elsewhere.
   const prompts = a.n_tasks === b.n_tasks ? Infinity : Math.min(a.n_tasks, b.n_tasks);
   const limit = Math.min(most, totalSteps(a), totalSteps(b), Math.floor(prompts / size));
-  const datasets = [a, b].map(
-    (args) => new (args.task === "words" ? WordDataset : TokenizedDataset)(args),
-  );
+  const datasets = [a, b].map((args) => datasetOf(args));
   const agree = (of: (args: Args, dataset: (typeof datasets)[number]) => unknown): boolean =>
     isDeepStrictEqual(of(a, datasets[0]), of(b, datasets[1]));
   // A recipe spreads its probabilities over all the prompts, however many they are.
@@ -81,7 +78,7 @@ export function headStarts({ args, folder }: Run): { run: Run; step: number }[] 
       const own = readMapping(join(other, "args.json"));
       const run = new Run(
         other,
-        args.variant({ ...Object.fromEntries(LENGTH.map((name) => [name, own[name]])) }),
+        args.variant(Object.fromEntries(LENGTH.map((name) => [name, own[name]]))),
       );
       return { run, step: sharedCheckpoint(run, args) };
     })

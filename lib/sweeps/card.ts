@@ -3,8 +3,7 @@ import { z } from "zod";
 import { checkAnalysis, type AnalysisRequest } from "../analysis/catalog";
 import { combinations, listOf } from "../base/collections";
 import { check, checkNesting, LabError, messageOf, quote, unknownChoice } from "../base/errors";
-import type { Cell, Row } from "../base/rows";
-import { toJson } from "../base/stored";
+import { cellOf, type Cell, type Row } from "../base/rows";
 import { Args } from "../config/args";
 import { asNumber, choice, text, wholeOrList, type Named } from "../config/fields";
 import type { Settings } from "../config/schema";
@@ -213,7 +212,7 @@ function withSetting(settings: Settings, [path, value]: [string, unknown]): Sett
 }
 
 function labelOf(value: unknown): Cell {
-  return typeof value === "object" && value !== null ? toJson(value) : (asNumber(value) as Cell);
+  return cellOf(asNumber(value));
 }
 
 /** A column is named by the last part of its key, unless two keys end alike. */

@@ -2,9 +2,9 @@
 import { readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { sum } from "simple-statistics";
+import { mapValues } from "../base/collections";
 import { didYouMean, LabError, quote } from "../base/errors";
-import type { Row } from "../base/rows";
-import { toJson } from "../base/stored";
+import { cellOf, type Row } from "../base/rows";
 import { SETTING_GROUPS } from "../config/schema";
 import { pause } from "../engine/pause";
 import { withLock } from "../files/lock";
@@ -50,12 +50,7 @@ export async function storeRows(store = defaultStore(), signal?: AbortSignal): P
   const settings = folders.map((folder) => {
     const stored = readMapping(join(folder, "args.json"));
     const own = Object.entries(stored).filter(([name]) => !(name in SETTING_GROUPS.housekeeping));
-    return Object.fromEntries(
-      own.map(([name, value]) => [
-        name,
-        typeof value === "object" && value ? toJson(value) : value,
-      ]),
-    ) as Row;
+    return mapValues(Object.fromEntries(own), cellOf);
   });
   const differing = columnsOf(settings).filter(
     (name) =>

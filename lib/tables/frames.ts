@@ -2,8 +2,7 @@
 import type { DataFrame } from "danfojs-node";
 import { listOf } from "../base/collections";
 import { forgottenAwait, LabError, quote } from "../base/errors";
-import { isMissing, type Cell, type Row } from "../base/rows";
-import { toJson } from "../base/stored";
+import { cellOf, isMissing, type Cell, type Row } from "../base/rows";
 import { asNumber } from "../config/fields";
 import { rowsAsCsv } from "./csv";
 import { columnsOf, selected, type Filter } from "./rows";
@@ -19,11 +18,6 @@ import {
 /** A danfo frame whose rows are known to `toRows`. */
 export type Frame<R extends Row = Row> = DataFrame & { readonly $row?: R };
 export type Table<R extends Row = Row> = Frame<R> | R[];
-
-/** A list becomes its JSON text, which danfo can group by and print. */
-function cellOf(value: unknown): Cell {
-  return typeof value === "object" && value !== null ? toJson(value) : ((value as Cell) ?? null);
-}
 
 export function toFrame<R extends Row>(table: Table<R>): Frame<R> {
   const danfo = require("./danfo") as typeof import("danfojs-node");

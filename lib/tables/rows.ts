@@ -32,13 +32,15 @@ export function groupRows(rows: Row[], columns: string[]): Row[][] {
   return [...Map.groupBy(rows, keyOf).values()];
 }
 
+function has(row: Row, column: string, wanted: Filter[string]): boolean {
+  return [wanted].flat().includes(row[column] ?? null);
+}
+
 /** The rows that have the given value, or one of the given values, in each named column. */
 export function matching(rows: Row[], filter: Filter): Row[] {
   checkColumns(rows, Object.keys(filter));
   const conditions = Object.entries(filter);
-  return rows.filter((row) =>
-    conditions.every(([column, wanted]) => [wanted].flat().includes(row[column] ?? null)),
-  );
+  return rows.filter((row) => conditions.every(([column, wanted]) => has(row, column, wanted)));
 }
 
 /** Like `matching`, but a filter that leaves nothing is an error, which lists the values that exist. */
@@ -46,7 +48,7 @@ export function selected(rows: Row[], filter: Filter): Row[] {
   let left = rows;
   checkColumns(rows, Object.keys(filter));
   for (const [column, wanted] of Object.entries(filter)) {
-    const next = left.filter((row) => [wanted].flat().includes(row[column] ?? null));
+    const next = left.filter((row) => has(row, column, wanted));
     if (next.length === 0) {
       const values = groupRows(left, [column]).map(([row]) => quote(row[column] ?? null));
       const listed = values.length > 12 ? [...values.slice(0, 12), "…"] : values;

@@ -7,9 +7,9 @@ import { shapeOf } from "../huggingface/hub";
 import type { Labelled } from "../models/batches";
 import type { PretrainedSource } from "../models/weights";
 import type { Chat } from "../prompts/chat";
+import { datasetOf } from "../prompts/task-dataset";
 import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { offsetTokens } from "../prompts/transformations";
-import { WordDataset } from "../prompts/word-dataset";
 
 /** A model as far as its prompts are concerned. */
 export interface ModelInfo {
@@ -48,7 +48,7 @@ export function itemsOf(model: ModelInfo, split: Split): Items {
   const { args } = model;
   if (args.task === "tokens" && !model.source) return new TokenizedDataset(args, split);
   const check = promptCheck(model);
-  const dataset = new (args.task === "words" ? WordDataset : TokenizedDataset)(args, split);
+  const dataset = datasetOf(args, split);
   const get = (index: number): Labelled => {
     const item = dataset.get(index);
     const labelled =
