@@ -73,10 +73,16 @@ export function lazyArray(shape: number[], make: () => Float32Array): HostArray<
 /** The tensor that `make` gives, copied to the host each time that it is read. */
 export function lazyTensor(shape: number[], make: () => tf.Tensor): StoredArray {
   const load = (): tf.Tensor => tf.tidy(make);
-  return Object.assign(
-    lazyArray(shape, () => tf.tidy(() => toHost(load()).values as never)),
-    { load },
-  );
+  // Not inside a tidy, which would search the returned values for tensors one by one.
+  const read = (): Float32Array => {
+    const tensor = load();
+    try {
+      return toHost(tensor).values;
+    } finally {
+      tensor.dispose();
+    }
+  };
+  return Object.assign(lazyArray(shape, read), { load });
 }
 
 export function toDevice({ values, shape }: HostArray): tf.Tensor {

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import * as tf from "@tensorflow/tfjs-core";
 import * as fc from "fast-check";
-import { CompiledProgram, EagerProgram } from "../../dist/engine/program.js";
+import { backend } from "../../dist/engine/backend.js";
+import { CompiledProgram, EagerProgram, lazyTensor } from "../../dist/engine/program.js";
 import { assertArraysClose } from "../helpers.ts";
 
 const [ROWS, COLUMNS] = [{ step: 1 }, { step: 2 }];
@@ -78,5 +79,18 @@ describe("a compiled program", () => {
         /cannot be compiled for all sizes/,
       );
     }
+  });
+});
+
+describe("a lazy tensor", () => {
+  it("is read with more distinct values than a Set holds, and leaves nothing behind", () => {
+    const count = 2 ** 24 + 1;
+    const values = new Float32Array(
+      Uint32Array.from({ length: count }, (_, i) => 2 ** 30 + i).buffer,
+    );
+    backend();
+    const before = tf.memory().numTensors;
+    assert.equal(lazyTensor([count], () => tf.tensor1d(values)).values.at(-1), values.at(-1));
+    assert.equal(tf.memory().numTensors, before);
   });
 });
