@@ -146,7 +146,7 @@ describe("in a browser", function () {
 
     async function openNotebook(name) {
       await openPage(address.origin);
-      await page.goto(`${address.origin}/lab/tree/${name}${address.search}`);
+      await page.goto(`${address.origin}/lab/tree/${name}${address.search}&reset`);
     }
 
     it("asks for its token", async () => {

@@ -23,7 +23,14 @@ describe("the papers' cards", () => {
     assert.ok(
       rows.length >= jobs.length &&
         rows.every(
-          (row) => (row.accuracy ?? row.coverage ?? row.share_attended ?? row.weight) >= 0,
+          (row) =>
+            (row.accuracy ??
+              row.coverage ??
+              row.share_attended ??
+              row.weight ??
+              row.precision ??
+              row.kl ??
+              Math.abs(row.logit_difference)) >= 0,
         ),
     );
   });
