@@ -9,7 +9,9 @@ import { contest } from "./contest.ts";
 import { RECIPE_MODEL, type Benchmark } from "./jobs.ts";
 import { installTransformerLens } from "./peer-environment.ts";
 
-const ROUNDS = 3;
+const ROUNDS = 5;
+/** One cached pass is too short to time. */
+const REPEATS = { cache: 10, patch: 1 };
 
 /** A copy of the recorded recipe model, or an untrained model of other settings on its task. */
 function modelFor(changes?: Settings): Model {
@@ -35,14 +37,15 @@ function intervening(
       const job = {
         kind,
         folder,
+        repeats: REPEATS[kind],
         options: { ...options, count },
         pairs,
         names: model.activationNames(),
       };
       const [ours, peer] = await contest(
         [
-          { who: "ours", job, units: 1 },
-          { who: "peer", job, units: 1 },
+          { who: "ours", job, units: job.repeats },
+          { who: "peer", job, units: job.repeats },
         ],
         THREADS,
         ROUNDS,

@@ -161,13 +161,13 @@ def cache(job):
     model, names = bridge(job), set(job["names"])
 
     @torch.inference_mode()
-    def work():
+    def once():
         ids = torch.tensor([pair["ids"] for pair in job["pairs"]])
         logits, kept = model.run_with_cache(ids, names_filter=list(names))
         assert names <= set(kept)
         return logits[0, 0, 0].item()
 
-    return work
+    return lambda: [once() for _ in range(job["repeats"])][-1]
 
 
 def patch(job):

@@ -19,7 +19,7 @@ export type Job =
   | { kind: "train"; settings: Settings; batches: Labelled[][] }
   | { kind: "generate"; settings: Settings; count: number }
   | { kind: "evaluate"; folder: string; changes: Settings; dropped: number[]; count: number }
-  | { kind: "cache"; folder: string; pairs: { ids: number[] }[] }
+  | { kind: "cache"; folder: string; repeats: number; pairs: { ids: number[] }[] }
   | { kind: "patch"; folder: string; options: PatchingOptions; pairs: { parent: string }[] }
   | { kind: "evaluate_words"; settings: Settings; dropped: number[]; count: number };
 
@@ -51,9 +51,12 @@ async function prepare(job: Job): Promise<Work> {
   if (job.kind === "cache") {
     const [model, ids] = [loadModel(job.folder), job.pairs.map(({ ids }) => ids)];
     return async () => {
-      const result = await model.runWithCache(ids);
-      const [first] = result.logits.dataSync();
-      tf.dispose(result);
+      let first = NaN;
+      for (let i = 0; i < job.repeats; i++) {
+        const result = await model.runWithCache(ids);
+        [first] = result.logits.dataSync();
+        tf.dispose(result);
+      }
       return first;
     };
   }

@@ -13,9 +13,8 @@ import { idOffset, ordinaryCount } from "../config/tokens";
 import { parentSetsAmong } from "../evaluation/posterior";
 import type { Questions } from "../evaluation/questions";
 import { attentionWeights } from "../models/attention-weights";
-import { hooksOn, type ActivationHooks } from "../models/hooks";
 import type { Model } from "../models/model";
-import { blend, maskOf, Replay, type Chunk, type Variant } from "../models/replay";
+import { blend, maskOf, Replay, type Intervention, type Variant } from "../models/replay";
 import { meanOverHeads } from "./attention";
 import { residualsAt, throughHead } from "./logit-lens";
 import { parentProbeRows } from "./probes";
@@ -77,14 +76,15 @@ const lens: Method = (model, batch, { dataset }) => {
   });
 };
 
-type Cut = Variant & { layer: number; key: number; token: number };
+type Cut = Variant & { key: number; token: number };
 
 /** The loss of the true token under an intervention on each candidate, which starts at the place `from`. */
 function lossesUnder(
   model: Model,
   batch: LocatedPrompt[],
   from: "key" | "at",
-  hooksFor: (chunk: Chunk<Cut>) => ActivationHooks,
+  activation: string,
+  intervene: Intervention<Cut>,
 ): Scores[] {
   const cuts = batch.map((prompt, row) =>
     layersOf(model).map((layer) =>
@@ -103,22 +103,19 @@ function lossesUnder(
   const replay = new Replay(
     model,
     batch.map(({ ids }) => ids),
-    { wanted: batch.map(() => [0]) },
+    batch.map(() => [0]),
   );
-  const logits = replay.logits(cuts.flat(3), hooksFor);
+  const logits = replay.logits(cuts.flat(3), activation, intervene);
   const loss = (cut: Cut): number => scoreOf(logits.get(cut)!, cut.token).loss;
   return cuts.map((prompt) => prompt.map((layer) => layer.map((target) => target.map(loss))));
 }
 
 /** No head of the layer may read the candidate from the predicting place. */
 const ablation: Method = (model, batch) =>
-  lossesUnder(model, batch, "at", ({ variants, start, end }) =>
-    hooksOn(model.inspector.inEveryLayer("attn.hook_pattern"), (pattern, layer) => {
-      const place = (cut: Cut): number | undefined =>
-        cut.layer === layer ? (cut.at - start) * end + cut.key : undefined;
-      return tf.mul(pattern, tf.sub(1, maskOf(variants, [1, end - start, end], place)));
-    }),
-  );
+  lossesUnder(model, batch, "at", "attn.hook_pattern", (pattern, { variants, start, end }) => {
+    const mask = maskOf(variants, [1, end - start, end], ({ at, key }) => (at - start) * end + key);
+    return tf.mul(pattern, tf.sub(1, mask));
+  });
 
 /** The candidate's residual stream comes from a prompt whose query has other tokens. */
 const patching: Method = (model, batch, { dataset }) => {
@@ -133,13 +130,15 @@ const patching: Method = (model, batch, { dataset }) => {
     );
   });
   const other = model.inspector.pass(others, { keep, wanted: batch.map(() => [0]) });
-  return lossesUnder(model, batch, "key", ({ variants, start, end, pick }) =>
-    hooksOn(keep, (x, layer) => {
-      const mask = maskOf(variants, [end - start, 1], (cut) =>
-        cut.layer === layer ? cut.key - start : undefined,
-      );
+  return lossesUnder(
+    model,
+    batch,
+    "key",
+    "hook_resid_pre",
+    (x, { variants, layer, start, end, pick }) => {
+      const mask = maskOf(variants, [end - start, 1], ({ key }) => key - start);
       return blend(x, pick(other[keep[layer]]), mask);
-    }),
+    },
   );
 };
 

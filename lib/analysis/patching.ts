@@ -6,7 +6,6 @@ import type { Row } from "../base/rows";
 import { Args } from "../config/args";
 import { choice, whole } from "../config/fields";
 import type { Settings } from "../config/schema";
-import { hooksOn } from "../models/hooks";
 import { vectorsAt } from "../models/inspector";
 import type { Model } from "../models/model";
 import { blend, maskOf, Replay, type Variant } from "../models/replay";
@@ -36,7 +35,6 @@ export type PairOptions = z.input<typeof pairSchema>;
 export type PatchingOptions = z.input<typeof patchingSchema>;
 
 interface Patch extends Variant {
-  layer: number;
   /** The place or the head; without it, the whole activation. */
   part?: number;
   labels: Row;
@@ -100,11 +98,11 @@ export async function patchingRows(
     const replay = new Replay(
       model,
       pairs.map(({ corrupted }) => corrupted),
-      { wanted },
+      wanted,
     );
     const lead = (logits: Float32Array, row: number): number =>
       logits[pairs[row].answer] - logits[pairs[row].corrupted_answer];
-    const [best, worst] = [clean, replay.first].map(({ logits }) =>
+    const [best, worst] = [clean.logits, replay.firstLogits].map((logits) =>
       vectorsAt(
         logits,
         pairs.map(() => [0]),
@@ -113,18 +111,16 @@ export async function patchingRows(
     const patches = pairs.flatMap(patchesOf);
     const results = replay.logits(
       patches.filter(({ isIdle }) => !isIdle),
-      ({ variants, start, end, pick }) =>
-        hooksOn(keep, (x, layer) => {
-          const [sizes, first] = {
-            position: [[end - start, 1], start],
-            head: [[1, heads, 1], 0],
-            layer: [[1, 1], 0],
-          }[by] as [number[], number];
-          const mask = maskOf(variants, sizes, (patch) =>
-            patch.layer === layer ? (patch.part ?? 0) - first : undefined,
-          );
-          return blend(x, pick(clean[keep[layer]]), mask);
-        }),
+      patched,
+      (x, { variants, layer, start, end, pick }) => {
+        const [sizes, first] = {
+          position: [[end - start, 1], start],
+          head: [[1, heads, 1], 0],
+          layer: [[1, 1], 0],
+        }[by] as [number[], number];
+        const mask = maskOf(variants, sizes, ({ part = 0 }) => part - first);
+        return blend(x, pick(clean[keep[layer]]), mask);
+      },
     );
     for (const patch of patches) {
       const { layer, labels, row } = patch;

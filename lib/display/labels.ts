@@ -43,6 +43,7 @@ export function columnLabel(column: string): string {
 }
 
 const VALUE_WORDS: Record<string, Record<string, string>> = {
+  answer: { right_answer: "Right", wrong_answer: "Wrong" },
   prompt_strategy: {
     cot: "CoT",
     standard: "Standard",

@@ -6,8 +6,9 @@ import type { Tensors } from "./recorder";
 export class Keeper {
   private readonly kept: Tensors = {};
 
-  add(name: string, tensor: tf.Tensor): void {
+  add(name: string, tensor: tf.Tensor): tf.Tensor {
     this.kept[name] = tf.keep(tensor.clone());
+    return tensor;
   }
 
   during(work: () => void): Tensors {

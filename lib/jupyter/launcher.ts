@@ -51,6 +51,10 @@ function configure(): void {
   writeConfig("labconfig/page_config.json", {
     disabledExtensions: { "@jupyterlab/apputils-extension:announcements": true },
   });
+  // JupyterLab drops a completion after a second, which the type checker can need on a busy machine.
+  writeConfig("labconfig/default_setting_overrides.json", {
+    "@jupyterlab/completer-extension:manager": { providerTimeout: 20_000 },
+  });
 }
 
 /** The package's own notebooks: in a checkout those that equal the last commit's. */

@@ -32,12 +32,11 @@ export interface Hooks {
   remember(name: string, value: tf.Tensor): tf.Tensor;
   /** Replaces `W x` for the block's matrix of this name, as LoRA does. */
   linear?(name: string, x: tf.Tensor): tf.Tensor;
-  /**
-   * Sees a named activation and returns what takes its place. While it is set, activations have to
-   * be whole: a column for every token.
-   */
+  /** Sees a named activation and returns what takes its place. */
   activation?(name: string, value: tf.Tensor, layout: Layout): tf.Tensor;
-  /** Runs a block, whose weights' names start with `prefix`, on the stream. */
+  /** The names that `activation` acts on, by default all. These have to be whole: a column for every token. */
+  watched?: string[];
+  /** Runs a block, whose weights' names start with `prefix`, on the stream, which is all that it may depend on. */
   block?(prefix: string, run: (x: tf.Tensor) => tf.Tensor, x: tf.Tensor): tf.Tensor;
 }
 
@@ -59,4 +58,13 @@ export const NO_CACHE: Hooks = { remember: (_, value) => value };
 export function parameterCount({ parameters }: Architecture): number {
   const sizes = Object.values(parameters).map(({ shape }) => shape.reduce((a, b) => a * b, 1));
   return sizes.reduce((a, b) => a + b, 0);
+}
+
+export function layerPrefix(index: number): string {
+  return `model.layers.${index}.`;
+}
+
+/** Whether a hook may act on an activation whose name matches. */
+export function watches({ activation, watched }: Hooks, names: RegExp): boolean {
+  return Boolean(activation) && (watched?.some((name) => names.test(name)) ?? true);
 }

@@ -65,11 +65,3 @@ export function checkHooks(hooks: ActivationHooks, known: string[]): void {
     if (typeof hook !== "function")
       throw new LabError(`The hook on ${name} is ${quote(hook)}; it must be a function.`);
 }
-
-/** A hook for each of these names, which is told its layer. */
-export function hooksOn(
-  names: string[],
-  hook: (x: tf.Tensor, layer: number) => tf.Tensor,
-): ActivationHooks {
-  return Object.fromEntries(names.map((name, layer) => [name, (x: tf.Tensor) => hook(x, layer)]));
-}

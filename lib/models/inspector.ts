@@ -42,6 +42,7 @@ export interface PassOptions {
   /** The position of the rows' first tokens. Before it lies what `remember` supplies. */
   start?: number;
   remember?: Hooks["remember"];
+  block?: Hooks["block"];
 }
 
 export class Inspector {
@@ -116,7 +117,12 @@ export class Inspector {
 
   private forward(
     inputs: Tensors,
-    { hooks = {}, keep = [], remember = NO_CACHE.remember }: PassOptions,
+    {
+      hooks = {},
+      keep = [],
+      remember = NO_CACHE.remember,
+      block = (_, run, x) => run(x),
+    }: PassOptions,
   ): Tensors {
     const kept = new Keeper();
     const all = { ...hooks };
@@ -131,9 +137,10 @@ export class Inspector {
     return kept.during(() => {
       const logits = this.model.architecture.forward(inputs, inputs as unknown as Tokens, {
         remember,
-        activation: Object.keys(all).length > 0 ? calling(all, inputs.ids.shape) : undefined,
+        activation: calling(all, inputs.ids.shape),
+        watched: Object.keys(all),
         // Frees each block's intermediate values as it ends.
-        block: (_, run, x) => tf.tidy(() => run(x)),
+        block: (prefix, run, x) => tf.tidy(() => block(prefix, run, x)),
       });
       kept.add(LOGITS, tf.reshape(tf.transpose(logits), [...inputs.wanted.shape, -1]));
     });

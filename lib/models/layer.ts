@@ -5,7 +5,7 @@
  */
 import * as tf from "@tensorflow/tfjs-core";
 import type { ModelShape } from "../config/model-shape";
-import type { Hooks, Layout, Tokens } from "./architecture";
+import { layerPrefix, watches, type Hooks, type Layout, type Tokens } from "./architecture";
 import { causalAttention, causalAttentionInBlocks, type Attention } from "./attention";
 import { addBias, linear, rmsNorm, rotate, rotation, selectColumns, type Rotation } from "./layers";
 import { ropeFrequencies } from "./rope";
@@ -48,7 +48,7 @@ export class Pass {
     const keyPositions = tf.reshape(remembered, [B, -1]);
     // In a narrow model, the operations of more blocks would cost more than they save.
     const blocks = shape.hidden_size < 128 ? 2 : 4;
-    const canSplit = T % blocks === 0 && keyPositions.shape[1] === T && !hooks.activation;
+    const canSplit = T % blocks === 0 && keyPositions.shape[1] === T && !watches(hooks, /pattern$/);
     this.everyToken = {
       rotation: rotation(frequencies, positions),
       attention: canSplit
@@ -78,7 +78,7 @@ export class Layer {
     readonly index: number,
   ) {
     this.shape = pass.shape;
-    this.prefix = `model.layers.${index}.`;
+    this.prefix = layerPrefix(index);
     const isLast = index === pass.shape.num_hidden_layers - 1;
     this.queries = (isLast && pass.wantedTokens) || pass.everyToken;
   }

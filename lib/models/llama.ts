@@ -14,7 +14,7 @@
  */
 import * as tf from "@tensorflow/tfjs-core";
 import { shapeIn, type ModelShape } from "../config/model-shape";
-import type { Architecture, Parameter } from "./architecture";
+import { layerPrefix, watches, type Architecture, type Parameter } from "./architecture";
 import { CACHED_POSITIONS, Layer, Pass, type Parts } from "./layer";
 import { linear, lookup, rmsNorm, swiglu } from "./layers";
 import { attentionScale } from "./rope";
@@ -53,6 +53,9 @@ function mlp(x: tf.Tensor, layer: Layer): tf.Tensor {
 export function llama(shape: ModelShape, changes: Partial<Parts> = {}): Architecture {
   const parts = { block, attention, mlp, ...changes };
   const name = CLASS_NAMES[shape.model_type];
+  const insideLastLayer = new RegExp(
+    `^blocks\\.${shape.num_hidden_layers - 1}\\.(?!hook_resid_pre)`,
+  );
   return {
     parameters: parameters(shape),
     embeddings: EMBEDDINGS,
@@ -64,7 +67,7 @@ export function llama(shape: ModelShape, changes: Partial<Parts> = {}): Architec
     },
     forward(weights, tokens, hooks) {
       // A changed part need not know of pruning.
-      const mayPrune = !hooks.activation && Object.keys(changes).length === 0;
+      const mayPrune = !watches(hooks, insideLastLayer) && Object.keys(changes).length === 0;
       const pass = new Pass(shape, parts, weights, tokens, hooks, mayPrune);
       let x = lookup(weights[EMBEDDINGS], tf.reshape(tokens.ids, [-1]));
       for (let index = 0; index < shape.num_hidden_layers; index++)
@@ -112,9 +115,9 @@ function parameters(shape: ModelShape): Record<string, Parameter> {
   const all: Record<string, Parameter> = { [EMBEDDINGS]: table };
   for (let layer = 0; layer < shape.num_hidden_layers; layer++) {
     for (const [name, parameter] of Object.entries(block)) {
-      all[`model.layers.${layer}.${name}.weight`] = parameter;
+      all[`${layerPrefix(layer)}${name}.weight`] = parameter;
       if (hasBias(name))
-        all[`model.layers.${layer}.${name}.bias`] = { shape: [parameter.shape[0]], init: "zeros" };
+        all[`${layerPrefix(layer)}${name}.bias`] = { shape: [parameter.shape[0]], init: "zeros" };
     }
   }
   all["model.norm.weight"] = gain;

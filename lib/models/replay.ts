@@ -1,95 +1,128 @@
 /**
  * Many variants of one pass, each with its own intervention. Attention is causal, so a variant reads only
- * the tokens from its intervention on, and takes the keys and values before that from the first pass.
+ * the tokens and the layers from its intervention on, and takes what lies before them from the first pass.
  */
 import * as tf from "@tensorflow/tfjs-core";
 import { product } from "simple-statistics";
 import { Keeper } from "../engine/keeper";
 import * as raw from "../engine/raw-ops";
 import type { Tensors } from "../engine/recorder";
-import type { ActivationHooks } from "./hooks";
-import type { PassOptions } from "./inspector";
+import { layerPrefix } from "./architecture";
+import { PASS_FACTOR } from "./batches";
 import type { Model } from "./model";
 
 export interface Variant {
   /** Which of the prompts. */
   row: number;
+  /** The layer that it changes. */
+  layer: number;
   /** The first place that it changes. */
   from: number;
   /** The place whose logits it wants. */
   at: number;
 }
 
-/** What an intervention's hooks work with: the variants of one pass, which reads the places `start` to `end`. */
+/** What an intervention's hook works with: the variants of one pass, which reads the places `start` to `end`. */
 export interface Chunk<V> {
   variants: V[];
+  layer: number;
   start: number;
   end: number;
   /** From [prompt, place, …], each variant's prompt at those places. */
   pick(x: tf.Tensor): tf.Tensor;
 }
 
+export type Intervention<V> = (activation: tf.Tensor, chunk: Chunk<V>) => tf.Tensor;
+
 /** Use it inside `tf.tidy`. */
 export class Replay {
-  /** The first pass's logits at `wanted`, and its kept activations. */
-  first: Tensors = {};
+  /** The first pass's logits at `wanted`. */
+  readonly firstLogits: tf.Tensor;
+  /** The first pass's keys and values. */
   private readonly past: Tensors;
+  /** The stream as it entered each block, in order. */
+  private streams: Tensors = {};
 
   constructor(
     private readonly model: Model,
     private readonly rows: number[][],
-    options: Pick<PassOptions, "keep" | "wanted">,
+    wanted: number[][],
   ) {
-    const past = new Keeper();
-    const remember = (name: string, value: tf.Tensor): tf.Tensor => {
-      past.add(name, value);
-      return value;
-    };
-    this.past = past.during(
-      () => (this.first = model.inspector.pass(rows, { ...options, remember })),
-    );
+    const [past, streams] = [new Keeper(), new Keeper()];
+    let logits!: tf.Tensor;
+    const pass = (): void =>
+      void ({ logits } = model.inspector.pass(rows, {
+        wanted,
+        remember: (name, value) => past.add(name, value),
+        block: (prefix, run, x) => run(streams.add(prefix, x)),
+      }));
+    this.past = past.during(() => (this.streams = streams.during(pass)));
+    this.firstLogits = logits;
   }
 
-  /** Each variant's logits. */
+  /** Each variant's logits, when `intervene` replaces this activation in the variant's layer. */
   logits<V extends Variant>(
     variants: V[],
-    hooksFor: (chunk: Chunk<V>) => ActivationHooks,
+    activation: string,
+    intervene: Intervention<V>,
   ): Map<V, Float32Array> {
     const results = new Map<V, Float32Array>();
-    const queue = variants.toSorted((a, b) => a.from - b.from);
     const end = variants.reduce((last, { at }) => Math.max(last, at), 0) + 1;
-    while (queue.length > 0) {
-      const start = queue[0].from;
-      // A token that is only attended to costs about an eighth of one that is read.
-      const chunk = queue.splice(
-        0,
-        Math.ceil((2 * this.model.passTokens) / (end - start + start / 8)),
-      );
-      tf.tidy(() => {
-        const rows = tf.tensor1d(
-          chunk.map(({ row }) => row),
-          "int32",
+    for (const [layer, name] of this.model.inspector.inEveryLayer(activation).entries()) {
+      const queue = variants.filter((each) => each.layer === layer).sort((a, b) => a.from - b.from);
+      while (queue.length > 0) {
+        const start = queue[0].from;
+        // A token that is only attended to costs about an eighth of one that is read.
+        const count = Math.ceil((PASS_FACTOR * this.model.passTokens) / (end - start + start / 8));
+        const own = queue.splice(0, count);
+        const logits = tf.tidy(() =>
+          this.pass({ variants: own, layer, start, end }, name, intervene),
         );
-        const pick = (x: tf.Tensor): tf.Tensor =>
-          raw.gather(tf.slice(x, [0, start], [-1, end - start]), rows);
-        const remember = (name: string, value: tf.Tensor): tf.Tensor => {
-          if (start === 0) return value;
-          const before = tf.slice(this.past[name], 0, [-1, -1, -1, start]);
-          return tf.concat([raw.gather(before, rows, 1), value], 3);
-        };
-        const logits = this.model.inspector.logitsAt(
-          chunk.map(({ row }) => this.rows[row].slice(start, end)),
-          {
-            hooks: hooksFor({ variants: chunk, start, end, pick }),
-            wanted: chunk.map(({ at }) => [at - start]),
-            start,
-            remember,
-          },
-        );
-        chunk.forEach((variant, i) => results.set(variant, logits[i][0]));
-      });
+        own.forEach((variant, i) => results.set(variant, logits[i]));
+      }
     }
     return results;
+  }
+
+  private pass<V extends Variant>(
+    chunk: Omit<Chunk<V>, "pick">,
+    name: string,
+    intervene: Intervention<V>,
+  ): Float32Array[] {
+    const { variants, layer, start, end } = chunk;
+    const rows = tf.tensor1d(
+      variants.map(({ row }) => row),
+      "int32",
+    );
+    const pick = (x: tf.Tensor): tf.Tensor =>
+      raw.gather(tf.slice(x, [0, start], [-1, end - start]), rows);
+    const pickColumns = (x: tf.Tensor): tf.Tensor => {
+      const byPrompt = tf.reshape(x, [x.shape[0], this.rows.length, -1]);
+      const read = tf.slice(byPrompt, [0, 0, start], [-1, -1, end - start]);
+      return tf.reshape(raw.gather(read, rows, 1), [x.shape[0], -1]);
+    };
+    const blocks = Object.keys(this.streams);
+    const first = blocks.indexOf(layerPrefix(layer));
+    return this.model.inspector
+      .logitsAt(
+        variants.map(({ row }) => this.rows[row].slice(start, end)),
+        {
+          hooks: { [name]: (x) => intervene(x, { ...chunk, pick }) },
+          wanted: variants.map(({ at }) => [at - start]),
+          start,
+          remember: (key, value) => {
+            if (start === 0) return value;
+            const before = tf.slice(this.past[key], 0, [-1, -1, -1, start]);
+            return tf.concat([raw.gather(before, rows, 1), value], 3);
+          },
+          block: (prefix, run, x) => {
+            const index = blocks.indexOf(prefix);
+            if (index < first) return x;
+            return run(index === first ? pickColumns(this.streams[prefix]) : x);
+          },
+        },
+      )
+      .map(([logits]) => logits);
   }
 }
 
@@ -97,14 +130,11 @@ export class Replay {
 export function maskOf<V>(
   variants: V[],
   sizes: number[],
-  place: (variant: V) => number | undefined,
+  place: (variant: V) => number,
 ): tf.Tensor {
   const width = product(sizes);
   const values = new Float32Array(variants.length * width);
-  variants.forEach((variant, i) => {
-    const at = place(variant);
-    if (at !== undefined) values[i * width + at] = 1;
-  });
+  variants.forEach((variant, i) => (values[i * width + place(variant)] = 1));
   return tf.tensor(values, [variants.length, ...sizes]);
 }
 

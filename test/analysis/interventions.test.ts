@@ -6,9 +6,11 @@ import {
   dagRecovery,
   evaluate,
   faithfulness,
+  headAblation,
   logitLens,
   Model,
   modelOf,
+  parentProbes,
   posteriorKl,
   promptPairs,
   TokenizedDataset,
@@ -91,6 +93,23 @@ describe("an intervention", () => {
     });
   }
 
+  it("that removes a head costs what zeroing its columns of the output projection costs", async () => {
+    const plain = new Model(new Args({ ...TASK, prompt_strategy: "cot" })).initialize();
+    const firstLoss = async () => toRows(await evaluate(plain, { count: 12 }))[0].loss_at_1;
+    const [rows, intact] = [toRows(await headAblation(plain, { count: 12 })), await firstLoss()];
+    const weights = structuredClone(plain.weights());
+    for (const { layer, head, loss_increase } of rows.filter(({ position }) => position === 1)) {
+      const name = `model.layers.${layer}.self_attn.o_proj.weight`;
+      const { shape, values } = weights[name];
+      const headOf = (i) => Math.floor((i % shape[1]) / plain.shape.head_dim);
+      const kept = values.map((value, i) => (headOf(i) === head ? 0 : value));
+      plain.setWeights({ ...weights, [name]: { shape, values: kept } });
+      assert.ok(Math.abs(loss_increase) > 1e-4);
+      assertClose(loss_increase, (await firstLoss()) - intact, 1e-5);
+    }
+    plain.dispose();
+  });
+
   it("shows in the lens's last layer what the model itself scores", async () => {
     const plain = new Model(new Args({ ...TASK, prompt_strategy: "cot" })).initialize();
     const rows = toRows(await logitLens(plain, { count: 12 }));
@@ -112,6 +131,19 @@ describe("the recorded recipe model", () => {
     const at = (edit, thought) => rows.find((row) => row.edit === edit && row.thought === thought);
     assert.equal(at("none", 0).accuracy, accuracy);
     assert.ok(at("corrupt", 1).accuracy < accuracy - 0.1);
+  });
+
+  it("holds the parents where a probe can read them, and an untrained one does not", async () => {
+    const untrained = new Model(model.args).initialize();
+    const bestLead = async (each) =>
+      Math.max(
+        ...toRows(await parentProbes(each, { count: 400 })).map(
+          ({ precision, chance }) => precision - chance,
+        ),
+      );
+    assert.ok((await bestLead(model)) > 0.4);
+    assert.ok((await bestLead(untrained)) < 0.15);
+    untrained.dispose();
   });
 
   it("comes nearer the posterior than an untrained one, whose DAG no method finds", async () => {

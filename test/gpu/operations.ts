@@ -1,5 +1,5 @@
 /** Prints each distinct operation and its types, compiled or eager, that using the lab runs. */
-import { Args, evaluate, train, Trainer } from "cot-icl-lab";
+import { Args, dagRecovery, evaluate, train, Trainer } from "cot-icl-lab";
 import { ATTR, backend } from "../../dist/engine/backend.js";
 import { matrixRate } from "../../dist/sweeps/job-costs.js";
 import { scratch, TINY, WORDS } from "../helpers.ts";
@@ -41,6 +41,7 @@ for (const optimizer of ["adamw", "muon"]) {
   const log_analyses = ["subspace_similarity", "attention_precision"];
   const run = await train({ ...settings, compile: false, log_analyses }, { out: scratch() });
   await evaluate(run, { bounds: false, temperature: 1, samples: 2 });
+  await dagRecovery(run, { count: 20 });
 }
 noteCompiledOperations({ ...WORDS, lora_rank: 2 });
 matrixRate();

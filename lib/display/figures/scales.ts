@@ -5,7 +5,7 @@ import { valueWords } from "../labels";
 import { colorOf, GREY, tint } from "../palette";
 import type { PlotOptions } from "./options";
 import { levels, type Point } from "./series";
-import { BARE_AXIS, plain } from "./spec";
+import { BARE_AXIS, plain, textWidth } from "./spec";
 
 const STYLES = [
   { dash: "solid", symbol: "circle", pattern: "" },
@@ -81,7 +81,10 @@ export class Scales {
     if (this.isCategorical) {
       return { ...AXIS, type: "category", categoryarray: values, showgrid: false };
     }
-    const areFew = kind !== "scatter" && values.length <= MOST_LABELLED_VALUES;
+    const areFew =
+      kind !== "scatter" &&
+      values.length <= MOST_LABELLED_VALUES &&
+      textWidth(values.map((value) => value.toLocaleString("en")).join("  ")) <= width;
     const ticks =
       areFew && (logX || this.areSpread())
         ? { tickvals: values }
