@@ -10,6 +10,7 @@ import {
   type Ports,
   type Recording,
 } from "./graph";
+import * as raw from "./raw-ops";
 import { Recorder, type Tensors, type Trace } from "./recorder";
 import { loadGraph, type GraphNode } from "./saved-model";
 import { TrialSizes } from "./sizes";
@@ -198,12 +199,16 @@ function record({ inputs = {}, body, bfloat16, fleetingShapes }: FunctionSpec): 
   const varying = [...new Set(shapes.filter((size) => typeof size !== "number"))];
   const sizes = new TrialSizes(varying);
   const trace = (trial: 0 | 1): Trace => {
-    const standIn = ({ shape, dtype }: InputSpec): tf.Tensor =>
-      tf.fill(
-        shape.map((size) => (typeof size === "number" ? size : sizes.value(size, trial))),
-        0,
-        dtype,
+    // A model's weights have few shapes, and so need little memory to stand in for them.
+    const zeros = new Map<string, tf.Tensor>();
+    const standIn = ({ shape, dtype }: InputSpec): tf.Tensor => {
+      const known = shape.map((size) =>
+        typeof size === "number" ? size : sizes.value(size, trial),
       );
+      const key = String([dtype, known]);
+      if (!zeros.has(key)) zeros.set(key, tf.fill(known, 0, dtype));
+      return raw.alias(zeros.get(key)!);
+    };
     return Recorder.record(
       () => mapValues(inputs, standIn),
       (tensors) => body(tensors, new Variables()) ?? {},

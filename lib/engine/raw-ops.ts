@@ -88,12 +88,17 @@ export function copy(x: Tensor): Tensor {
   return run("DeepCopy", [x]);
 }
 
+/** Another tensor on the same memory. */
+export function alias(x: Tensor): Tensor {
+  return run("Identity", [x]);
+}
+
 /**
  * `x` itself, but not before `earlier` is there. A graph would otherwise do whatever follows from `x` at
  * once, or merge it with the same work elsewhere, and hold the result meanwhile.
  */
 export function after(x: Tensor, earlier: Tensor): Tensor {
-  const same = run("Identity", [x]);
+  const same = alias(x);
   Recorder.active?.order(same, earlier);
   return same;
 }

@@ -16,10 +16,15 @@ describe("a launched process", () => {
   });
 
   it("is refused if it would share a GPU with another rank", () => {
-    assert.throws(() => checkOneGpuEach(2, 2, 2), /more ranks than its 2 GPU/);
-    assert.throws(() => checkOneGpuEach(1, 1, 1), /more ranks than its 1 GPU/);
-    checkOneGpuEach(1, 2, 4);
-    checkOneGpuEach(3, 1, 4);
-    checkOneGpuEach(3, 0, 0);
+    // Each rank adds its own entry to those of the ranks before it, so the last sees them all.
+    const start = (uuids) => {
+      const total = new Float64Array(uuids.length);
+      const sum = (values) => values.forEach((value, i) => (values[i] = total[i] += value));
+      uuids.forEach((uuid, rank) => checkOneGpuEach({ rank, size: uuids.length, sum }, uuid));
+    };
+    assert.throws(() => start(["GPU-a", "GPU-b", "GPU-a"]), /3 ranks were started on 2 GPU/);
+    assert.throws(() => start(["GPU-c", "GPU-c"]), /2 ranks were started on 1 GPU/);
+    start(["GPU-a", "GPU-b"]);
+    start([undefined, undefined]);
   });
 });

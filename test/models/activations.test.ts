@@ -30,6 +30,14 @@ for (const name of ["llama", "qwen3"]) {
       });
     }
 
+    it("are the same when one is kept alone, and the rest of the pass takes its short cuts", async () => {
+      for (const [key, { values }] of Object.entries(expected)) {
+        const result = await model.runWithCache(idsOf(clean), { names: key });
+        assertClose(result.cache[key].dataSync(), values, 1e-4, key);
+        tf.dispose(result);
+      }
+    });
+
     it("give the same logits in the pruned pass that trains and generates", () => {
       assertClose(
         idsOf(clean).flatMap((ids) => [...logitsAt(model, ids, range(7))]),
