@@ -21,7 +21,8 @@ export const OPERATION_THREADS = THREADS > MOST_LANES ? THREADS : 1;
 
 const DEFAULTS = {
   TF_CPP_MIN_LOG_LEVEL: "3",
-  TF_ENABLE_ONEDNN_OPTS: "1",
+  // On an emulated Arm processor with SVE, oneDNN's products of stacks came out wrong.
+  TF_ENABLE_ONEDNN_OPTS: process.arch === "x64" ? "1" : "0",
   // Keeps freed buffers, where malloc would return them to the system and fault them in again.
   TF_CPU_ALLOCATOR_USE_BFC: "true",
   TF_FORCE_GPU_ALLOW_GROWTH: "true",

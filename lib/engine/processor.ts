@@ -1,7 +1,7 @@
 /** What this machine's CPU can do. */
 import { readFileSync } from "node:fs";
 
-/** TensorFlow for macOS has no oneDNN, which is what uses these instructions. */
+/** oneDNN is what uses these instructions, and runs only on x86-64 Linux. */
 export function hasBfloat16(): boolean {
-  return process.platform === "linux" && /(\b|_)bf16\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
+  return process.arch === "x64" && /_bf16\b/.test(readFileSync("/proc/cpuinfo", "utf8"));
 }

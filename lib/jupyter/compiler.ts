@@ -31,6 +31,9 @@ export interface CompiledCell {
 
 export const isLocalTypeScript = (name: string): boolean => /^\..*\.m?ts$/.test(name);
 
+/** For the imports of packages, which the compiler would read again for every cell and every Tab. */
+const packageImports = ts.createModuleResolutionCache(process.cwd(), (name) => name);
+
 const resolveModules: TypeScript.ProgramHost<never>["resolveModuleNameLiterals"] = (
   names,
   importer,
@@ -48,8 +51,9 @@ const resolveModules: TypeScript.ProgramHost<never>["resolveModuleNameLiterals"]
         },
       };
     const asNode = { ...options, moduleResolution: ts.ModuleResolutionKind.Bundler };
+    const cache = /node_modules|\/dist\//.test(importer) ? packageImports : undefined;
     const found =
-      ts.resolveModuleName(text, importer, asNode, ts.sys).resolvedModule ??
+      ts.resolveModuleName(text, importer, asNode, ts.sys, cache).resolvedModule ??
       ts.resolveModuleName(text, importer, options, ts.sys).resolvedModule;
     // Node runs a file that is named with its extension, so tslab is told that it is not its own to compile.
     const isNodes = found && isLocalTypeScript(text);

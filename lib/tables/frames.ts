@@ -15,6 +15,14 @@ import {
   type Estimate,
 } from "./statistics";
 
+/** danfo compares text and booleans too, but does not declare it. */
+declare module "danfojs-node/dist/danfojs-base/core/series" {
+  export default interface Series {
+    eq(other: string | boolean): Series;
+    ne(other: string | boolean): Series;
+  }
+}
+
 /** A danfo frame whose rows are known to `toRows`. */
 export type Frame<R extends Row = Row> = DataFrame & { readonly $row?: R };
 export type Table<R extends Row = Row> = Frame<R> | R[];

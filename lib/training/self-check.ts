@@ -1,5 +1,6 @@
 /** Short checks that this device computes what it should. */
 import * as tf from "@tensorflow/tfjs-core";
+import { product, sum } from "simple-statistics";
 import { range } from "../base/collections";
 import { Args } from "../config/args";
 import type { Settings } from "../config/schema";
@@ -10,7 +11,12 @@ import { TokenizedDataset } from "../prompts/tokenized-dataset";
 import { batchAt } from "./loop";
 import { Trainer } from "./trainer";
 
-const MATRIX_SIZE = 64;
+/** A matrix, and a stack like attention's: their kernels differ. */
+const PRODUCTS = [
+  { stack: [], rows: 64, inner: 48, columns: 56 },
+  { stack: [4, 1], rows: 8, inner: 64, columns: 32 },
+];
+const FLAGS = ["..", "T.", ".T"] as const;
 const STEPS = 3;
 const SMALL_RUN: Settings = {
   vocab_size: 16,
@@ -36,17 +42,26 @@ function relativeError(actual: ArrayLike<number>, expected: number[]): number {
   return Math.max(...differences) / Math.max(...expected.map(Math.abs));
 }
 
-function productError(): number {
+function productError({ stack, rows, inner, columns }: (typeof PRODUCTS)[number]): number {
   const random = new Random("weights", 0);
-  const sides = range(MATRIX_SIZE);
-  const [a, b] = range(2).map(() => sides.map(() => sides.map(() => random.uniform() - 0.5)));
-  const expected = a.flatMap((row) =>
-    sides.map((j) => row.reduce((sum, value, k) => sum + value * b[k][j], 0)),
+  const count = product([1, ...stack]);
+  const [a, b] = [rows, columns].map((side) => random.normals(count * side * inner));
+  const expected = range(count * rows * columns).map((at) => {
+    const row = Math.floor(at / columns);
+    const column = Math.floor(row / rows) * columns + (at % columns);
+    return sum(range(inner).map((k) => a[row * inner + k] * b[column * inner + k]));
+  });
+  const operand = (values: Float64Array, isSwapped: boolean): tf.Tensor => {
+    const x = tf.reshape(tf.tensor1d(Float32Array.from(values)), [...stack, -1, inner]);
+    return isSwapped ? tf.transpose(x, [...range(stack.length), x.rank - 1, x.rank - 2]) : x;
+  };
+  const errors = FLAGS.map((flags) =>
+    tf.tidy(() => {
+      const actual = raw.matMul(operand(a, flags[0] === "T"), operand(b, flags[1] !== "T"), flags);
+      return relativeError(actual.dataSync(), expected);
+    }),
   );
-  return relativeError(
-    tf.tidy(() => raw.matMul(tf.tensor(a), tf.tensor(b)).dataSync()),
-    expected,
-  );
+  return Math.max(...errors);
 }
 
 /** The loss and the gradient's norm at each step. */
@@ -71,7 +86,11 @@ export async function selfCheck(): Promise<Check[]> {
   const tolerance = device().type === "GPU" ? 5e-3 : 1e-4;
   const compiled = await trainingNumbers({});
   return [
-    { name: "a matrix product against plain arithmetic", error: productError(), tolerance },
+    {
+      name: "matrix products against plain arithmetic",
+      error: Math.max(...PRODUCTS.map(productError)),
+      tolerance,
+    },
     {
       name: "compiled steps against eager ones",
       error: relativeError(compiled, await trainingNumbers({ compile: false })),
