@@ -11,12 +11,13 @@ import {
   locatedPrompts,
   questionsOf,
   targetsOf,
+  type AnalysisSchema,
   type PromptOptions,
   type Work,
 } from "./prompts";
 import { Averages, scoreOf } from "./scores";
 
-export const ablationSchema = analysisOptions({});
+export const ablationSchema: AnalysisSchema = analysisOptions({});
 
 export async function headAblationRows(
   model: Model,

@@ -10,13 +10,14 @@ import {
   locatedPrompts,
   questionsOf,
   targetsOf,
+  type AnalysisSchema,
   type LocatedPrompt,
   type PromptOptions,
   type Work,
 } from "./prompts";
 import { Averages, scoreOf } from "./scores";
 
-export const lensSchema = analysisOptions({});
+export const lensSchema: AnalysisSchema = analysisOptions({});
 
 /** The residual stream where each target is predicted: [layer][prompt][target]. */
 export function residualsAt(model: Model, batch: LocatedPrompt[]): Float32Array[][][] {

@@ -12,13 +12,14 @@ import {
   locatedPrompts,
   questionsOf,
   targetsOf,
+  type AnalysisSchema,
   type PromptOptions,
   type Target,
   type Work,
 } from "./prompts";
 import { Averages, precisionOf } from "./scores";
 
-export const probeSchema = analysisOptions({ count: whole(20, 1e6).default(1000) });
+export const probeSchema: AnalysisSchema = analysisOptions({ count: whole(20, 1e6).default(1000) });
 /** The penalty on standardized features, for each training prompt. */
 const RIDGE = 0.01;
 

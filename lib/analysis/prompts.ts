@@ -26,10 +26,13 @@ export const PROMPT_OPTIONS = {
 
 export type PromptOptions = z.input<z.ZodObject<typeof PROMPT_OPTIONS>>;
 
+export type AnalysisSchema<Own extends z.ZodRawShape = Record<never, never>> = z.ZodObject<
+  Omit<typeof PROMPT_OPTIONS, keyof Own> & Own,
+  z.core.$strict
+>;
+
 /** Parses an analysis's options: those that choose its prompts, and `own`. */
-export function analysisOptions<Own extends z.ZodRawShape>(
-  own: Own,
-): z.ZodObject<Omit<typeof PROMPT_OPTIONS, keyof Own> & Own, z.core.$strict> {
+export function analysisOptions<Own extends z.ZodRawShape>(own: Own): AnalysisSchema<Own> {
   return z.strictObject({ ...PROMPT_OPTIONS, ...own }, "a mapping of options") as never;
 }
 
