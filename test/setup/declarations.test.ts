@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { listFiles } from "../../setup/files.js";
-import { DIST } from "../../setup/paths.js";
+
+const DIST = join(import.meta.dirname, "..", "..", "dist");
 
 describe("the type declarations", () => {
   // The compiler refuses to infer such a name once the lab lies in a project's node_modules.
