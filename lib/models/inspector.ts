@@ -3,6 +3,7 @@ import * as tf from "@tensorflow/tfjs-core";
 import { sum } from "simple-statistics";
 import { listOf, mapValues, range } from "../base/collections";
 import { LabError, quote } from "../base/errors";
+import { device } from "../engine/backend";
 import type { InputSpec } from "../engine/graph";
 import { Keeper } from "../engine/keeper";
 import { freeBytes, gibibytes } from "../engine/memory";
@@ -10,7 +11,7 @@ import { CompiledProgram, toDevice, type Feed, type Program } from "../engine/pr
 import type { Tensors } from "../engine/recorder";
 import type { Size } from "../engine/sizes";
 import { NO_CACHE, type Hooks, type Tokens } from "./architecture";
-import { floatInputs, longest, microBatches, tokenFeed } from "./batches";
+import { evenBatches, floatInputs, longest, PASS_FACTOR, tokenFeed } from "./batches";
 import { calling, checkHooks, checkNames, type ActivationHooks } from "./hooks";
 import type { Model } from "./model";
 
@@ -21,11 +22,11 @@ const COPIES = 2;
 const LOGITS = "logits";
 
 const [BATCH, LENGTH]: Size[] = [{ step: 1 }, { step: 1 }];
-const TOKENS: Record<string, InputSpec> = {
-  ids: { shape: [BATCH, LENGTH], dtype: "int32" },
+const tokenInputs = (lanes: number): Record<string, InputSpec> => ({
+  ids: { shape: [lanes, BATCH, LENGTH], dtype: "int32" },
   positions: { shape: [BATCH, LENGTH], dtype: "float32" },
   wanted: { shape: [BATCH, LENGTH], dtype: "int32" },
-};
+});
 
 export interface CacheOptions {
   hooks?: ActivationHooks;
@@ -146,31 +147,36 @@ export class Inspector {
     });
   }
 
+  /** Each lane reads a share of the rows. The graph joins their results too, on every core and as they come. */
   private compiledPass(rows: number[][], keep: string[]): Tensors {
-    const { parameters } = this.model.architecture;
+    const { lanes } = device();
     if (this.compiled?.names !== String(keep)) {
       this.dispose();
-      const inputs = { ...floatInputs(parameters), ...TOKENS };
-      const body = (tensors: Tensors): Tensors => this.forward(tensors, { keep });
-      const program = new CompiledProgram({ pass: { inputs, body, perLane: true } });
-      this.compiled = { names: String(keep), program };
+      const inputs = { ...floatInputs(this.model.architecture.parameters), ...tokenInputs(lanes) };
+      const body = (tensors: Tensors): Tensors =>
+        joined(tf.unstack(tensors.ids).map((ids) => this.forward({ ...tensors, ids }, { keep })));
+      this.compiled = {
+        names: String(keep),
+        program: new CompiledProgram({ pass: { inputs, body } }),
+      };
     }
     const { program } = this.compiled;
     return tf.tidy(() => {
       const weights = this.model.deviceWeights();
-      const lengths = rows.map(({ length }) => length);
-      const parts = microBatches(lengths, this.model.passTokens, program.lanes).flatMap((round) =>
-        program.call(
-          "pass",
-          round.map((indices) => ({ ...weights, ...evenFeed(indices.map((i) => rows[i])) })),
-        ),
-      );
-      return mapValues(parts[0], (_, name) => {
-        const pieces = parts.map((part) => part[name]);
-        const whole = tf.concat(pieces);
-        tf.dispose(pieces);
-        return whole;
+      const passes = evenBatches(rows, PASS_FACTOR * this.model.passTokens * lanes).map((batch) => {
+        const share = Math.ceil(batch.length / lanes);
+        // The first rows fill up the last share.
+        const filled = range(lanes * share).map((i) => rows[batch[i % batch.length]]);
+        const ids = {
+          shape: [lanes, share, rows[0].length],
+          values: Int32Array.from(filled.flat()),
+        };
+        const [all] = program.call("pass", [
+          { ...weights, ...evenFeed(filled.slice(0, share)), ids },
+        ]);
+        return mapValues(all, (x) => tf.slice(x, 0, batch.length));
       });
+      return joined(passes);
     });
   }
 
@@ -200,6 +206,10 @@ export class Inspector {
       `The logits and ${keep.length} activations of ${batch} prompts of ${length} tokens need ${gibibytes(needed)} GiB of memory; ${gibibytes(freeBytes())} are free. Pass fewer prompts${remedy}.`,
     );
   }
+}
+
+function joined(parts: Tensors[]): Tensors {
+  return mapValues(parts[0], (_, name) => tf.concat(parts.map((part) => part[name])));
 }
 
 function evenFeed(rows: number[][], { wanted, start = 0 }: PassOptions = {}): Feed {

@@ -30,6 +30,16 @@ for (const name of ["llama", "qwen3"]) {
       });
     }
 
+    it("keep their order in an odd batch that takes several compiled passes", async () => {
+      const ids = range(2501).map((row) => range(7).map((at) => Math.floor(row / 5 ** at) % 5));
+      const names = "blocks.0.attn.hook_pattern";
+      const compiled = await model.runWithCache(ids, { names });
+      const eager = await model.runWithCache(ids, { names, hooks: { [names]: () => {} } });
+      assertClose(compiled.logits.dataSync(), eager.logits.dataSync(), 1e-4);
+      assertClose(compiled.cache[names].dataSync(), eager.cache[names].dataSync(), 1e-4);
+      tf.dispose([compiled, eager]);
+    });
+
     it("are the same when one is kept alone, and the rest of the pass takes its short cuts", async () => {
       for (const [key, { values }] of Object.entries(expected)) {
         const result = await model.runWithCache(idsOf(clean), { names: key });
