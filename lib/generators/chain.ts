@@ -55,10 +55,13 @@ export class ChainRule {
 
   /** `steps` are the first chain tokens, if they are given and not computed. */
   chain(inputs: number[], dag: Dag, processors: Processor[], steps: number[] = []): number[] {
-    const tokens = inputs.concat(steps);
-    for (let position = steps.length; position < dag.length; position++) {
-      tokens.push(this.token(processors[position], dag[position], tokens));
-    }
+    const tokens = inputs.slice();
+    for (let position = 0; position < dag.length; position++)
+      tokens.push(
+        position < steps.length
+          ? steps[position]
+          : this.token(processors[position], dag[position], tokens),
+      );
     return tokens.slice(inputs.length);
   }
 }
