@@ -10,6 +10,7 @@ import { lookUpAll } from "../../dist/sweeps/lookup.js";
 import { readResult, recordedResultPath, tidyRows } from "../../dist/sweeps/results.js";
 import { sweepJobs } from "../../dist/sweeps/sweep.js";
 import { cli, ROOT, scratch } from "../helpers.ts";
+import { DOCS, readmeFigures } from "./readme-figures.ts";
 
 describe("the papers' cards", () => {
   const laptopJobs = CARDS.flatMap((card) => expandCard(card));
@@ -66,6 +67,14 @@ describe("the papers' cards", () => {
       shipped.filter((name) => !keys.has(basename(name, ".jsonl"))),
       ["tiny-qwen2"],
     );
+  });
+
+  it("give the figures that the README shows", async () => {
+    for (const [name, figure] of Object.entries(await readmeFigures()))
+      assert.ok(
+        figure.toSvg() === readFileSync(join(DOCS, name), "utf8"),
+        "Run: npx cot-icl node test/papers/readme-figures.ts",
+      );
   });
 
   it("have no recorded model above its ceiling by more than sampling error", () => {

@@ -17,7 +17,7 @@ export function drawHeatmap(
   suffix: string,
 ): { traces: object[]; shapes: object[] } {
   const { xs, colors: ys, extent, options } = scales;
-  const reach = Math.max(...extent.map(Math.abs)) || 1;
+  const reach = reachOf(extent);
   const shapes = points.map(({ x, color: y, mean }) => {
     const [column, row] = [xs.indexOf(x), ys.indexOf(y)];
     return {
@@ -47,14 +47,19 @@ export function drawHeatmap(
 }
 
 /** Swatches for the legend: the largest value, half of it, and the smallest if that is below 0. */
-export function heatKey({ extent: [low, high] }: Scales): { name: string; look: object }[] {
-  const reach = Math.max(-low, high) || 1;
+export function heatKey({ extent }: Scales): { name: string; look: object }[] {
+  const [[low, high], reach] = [extent, reachOf(extent)];
   return [high, high / 2, 0, low]
     .filter((value, i) => (i === 2 ? true : i === 3 ? value < -0.05 * reach : value > 0))
     .map((value) => ({
       name: String(rounded(value, 2)),
       look: { mode: "markers", marker: { symbol: "square", size: 13, color: shade(value, reach) } },
     }));
+}
+
+/** The size of value that gets the strongest colour. */
+function reachOf(extent: number[]): number {
+  return Math.max(...extent.map(Math.abs)) || 1;
 }
 
 function shade(value: number, reach: number): string {
