@@ -58,7 +58,7 @@ export function heatKey({ extent }: Scales): { name: string; look: object }[] {
 }
 
 /** The size of value that gets the strongest colour. */
-function reachOf(extent: number[]): number {
+function reachOf(extent: readonly number[]): number {
   return Math.max(...extent.map(Math.abs)) || 1;
 }
 
