@@ -63,7 +63,11 @@ describe("the kernel", () => {
         /^true/,
       ],
       ["execute", "toFrame([{ a: 1 }, { a: 3 }]).describe()", /mean +2\.0*\n/],
-      ["execute", 'toFrame([{ mode: "think" }, { mode: "free" }]).column("mode").eq("think").sum()', /^1/],
+      [
+        "execute",
+        'toFrame([{ mode: "think" }, { mode: "free" }]).column("mode").eq("think").sum()',
+        /^1/,
+      ],
       [
         "execute",
         'const plain = { optimizer: "muon", n_inputs: [1, 2] }; new Args(plain).optimizer',
