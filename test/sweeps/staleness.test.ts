@@ -61,9 +61,12 @@ describe("after an edit to a copy of the library", () => {
       const command = edited(...edit);
       assert.deepEqual(statuses(command, card), new Set(["to run"]));
       assert.deepEqual(statuses(command, "pool"), new Set(["to run"]));
-      const again = command("sweep", card, "--store", store);
+      const again = command("sweep", card, "--store", store, "--record");
       assert.equal(again.status, 0, again.stderr);
       assert.notEqual(again.stdout, first);
+      const recorded = command("sweep", card, "--store", scratch());
+      assert.match(recorded.stderr, /1 of 1 runs are recorded results from data/);
+      assert.equal(recorded.stdout, again.stdout);
       const scored = command("eval", folder);
       assert.equal(scored.stdout, "");
       assert.match(scored.stderr, /changed/);
