@@ -83,7 +83,15 @@ describe("evaluation through llama.cpp", function () {
         assert.equal(status, 0, stderr);
         return withoutLosses(jsonLines(stdout));
       };
-      assert.deepEqual(rowsOf("--server", `${server.url}/v1`), rowsOf());
+      // A run's own evaluation is stored, and so has six significant digits.
+      const asStored = ([name, value]) => [
+        name,
+        typeof value === "number" ? Number(value.toPrecision(6)) : value,
+      ];
+      assert.deepEqual(
+        rowsOf("--server", `${server.url}/v1`).map((row) => row.map(asStored)),
+        rowsOf(),
+      );
     });
 
     it("fails without the right key", async () => {
