@@ -96,3 +96,10 @@ export class Args extends WithSettings {
     return pluginNames(this).flatMap(([kind]) => this.plugin(kind)?.record ?? []);
   }
 }
+
+/** For files that go to other people, whose runs must not land in the author's store. */
+export function portableSettings(args: Args): Settings {
+  const settings = args.given();
+  delete settings.output_base_dir;
+  return settings;
+}

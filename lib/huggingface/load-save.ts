@@ -3,7 +3,7 @@ import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LabError } from "../base/errors";
 import { toJson, versioned } from "../base/stored";
-import { Args } from "../config/args";
+import { Args, portableSettings } from "../config/args";
 import { shapeIn } from "../config/model-shape";
 import { currentPlugins, type Plugins } from "../config/plugins";
 import { SETTING_GROUPS, type Settings } from "../config/schema";
@@ -45,7 +45,7 @@ export function saveModel(
     torch_dtype: "float32",
     tie_word_embeddings: shape.tie_word_embeddings,
     // With these the folder alone is enough to rebuild the world that the model was trained in, and to check it.
-    cot_icl_lab: isKnown ? args.given() : undefined,
+    cot_icl_lab: isKnown ? portableSettings(args) : undefined,
     cot_icl_probe: isKnown ? weightsProbe(args, shape) : undefined,
   };
   mkdirSync(folder, { recursive: true });

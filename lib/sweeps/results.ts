@@ -9,7 +9,7 @@ import { LabError, messageOf } from "../base/errors";
 import type { Probe } from "../base/probe";
 import type { Row, SweepRow } from "../base/rows";
 import { toJson, versioned, withoutVersion } from "../base/stored";
-import type { Args } from "../config/args";
+import { portableSettings, type Args } from "../config/args";
 import { writeWhole } from "../files/atomic";
 import { hashOf } from "../files/hash";
 import { DATA_FOLDER } from "../files/shipped";
@@ -85,7 +85,7 @@ export function readResult(path: string): Result {
 export function writeResult(path: string, args: Args, { provenance, probe, parts }: Result): void {
   const entries = Object.entries(parts);
   const header = versioned({
-    settings: { ...args.given(), output_base_dir: undefined },
+    settings: portableSettings(args),
     provenance,
     measures: mapValues(parts, ({ measure }) => measure),
     probe,

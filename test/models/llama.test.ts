@@ -160,6 +160,14 @@ describe("a model folder", () => {
     [model, loaded].forEach((each) => each.dispose());
   });
 
+  it("does not name the store of the run that made it", () => {
+    const model = new Model(new Args({ ...TINY, output_base_dir: "/home/me/runs" })).initialize();
+    const folder = scratch();
+    saveModel(model, folder);
+    model.dispose();
+    assert.doesNotMatch(readFileSync(join(folder, "config.json"), "utf8"), /home\/me/);
+  });
+
   it("starts from N(0, initializer_range²) weights and unit gains", () => {
     const model = new Model(new Args({ ...TINY, vocab_size: 2000 })).initialize();
     const { "model.embed_tokens.weight": table, "model.norm.weight": gain } = model.weights();
