@@ -73,7 +73,7 @@ export class Run implements RunStorage {
     const given = model && savedSettingsIn(model);
     const ignored = [...idleSettings(whole), "pretrained_model", "init_from"];
     const isSame = given && differences({ ...argsOf(given) }, { ...whole }, ignored).length === 0;
-    const run = new Run(folder, isSame ? argsOf(given) : whole);
+    const run = new Run(folder, isSame ? argsOf({ ...given, ...storeSetting(whole) }) : whole);
     // Its models are whole, so the folder that it started from may be gone.
     run.checkOwnership(ignored);
     return run;
@@ -106,7 +106,7 @@ export class Run implements RunStorage {
 
   /** The model at a checkpoint; by default the final one or, in an unfinished run, the newest. */
   model(step?: number): Model {
-    return loadModel(this.modelFolder(step), {}, this.args.pins());
+    return loadModel(this.modelFolder(step), storeSetting(this.args), this.args.pins());
   }
 
   /** The folder with a fine-tuned model's shape and tokenizer. */
@@ -158,6 +158,11 @@ export class Run implements RunStorage {
     writeWhole(this.path("metrics.jsonl"), metrics.map(metricsLine).join(""));
     writeFolder(this.path("final_model"), (draft) => trainer.saveModel(draft));
   }
+}
+
+/** The one setting that a run has and its saved models do not. */
+function storeSetting({ output_base_dir }: Args): Settings {
+  return output_base_dir === undefined ? {} : { output_base_dir };
 }
 
 function metricsLine(metrics: Metrics): string {

@@ -51,6 +51,14 @@ describe("a run", () => {
     assert.deepEqual(readdirSync(whole.path("final_model")), ["config.json", "model.safetensors"]);
   });
 
+  it("remembers its store when reopened, and so does its model", async () => {
+    const args = ARGS.with({ output_base_dir: scratch(), compile: false, n_tasks: 4 });
+    const run = Run.open((await trainRun(args)).folder);
+    const model = run.model();
+    assert.deepEqual([run.args, model.args], [args, args]);
+    model.dispose();
+  });
+
   it("is not trained again once finished", async () => {
     await trainRun(ARGS, { out: whole.folder, onStep: () => assert.fail("trained again") });
   });
