@@ -109,6 +109,8 @@ export interface Finding {
   /** "recorded", "finished", "at step N" or "to run". */
   status: string;
   folder: string;
+  /** The newest checkpoint of an unfinished run. */
+  step?: number;
   rows?: SweepRow[];
   /** Whether data/ has this run, but from before an edit. */
   isRecordOutdated: boolean;
@@ -128,7 +130,7 @@ export async function lookUp(job: Job, retrain = false): Promise<Finding> {
   if (hasEveryPart(job, stored) && (await arePartsCurrent(job, stored)))
     return { ...found, status: "finished", rows: tidyRows(job, stored) };
   const step = checkpointSteps(join(folder, "checkpoints")).at(-1);
-  return { ...found, status: step === undefined ? "to run" : `at step ${step}` };
+  return { ...found, step, status: step === undefined ? "to run" : `at step ${step}` };
 }
 
 export async function lookUpAll(

@@ -1,6 +1,7 @@
 /** Gets every run of a card: from the recorded results, from the run store, or by running it. */
 import { LabError } from "../base/errors";
 import type { SweepRow } from "../base/rows";
+import { totalSteps } from "../config/stages";
 import { device } from "../engine/backend";
 import { fetchFor } from "../huggingface/hub";
 import { checkFits } from "../training/costs";
@@ -68,7 +69,13 @@ export async function sweepJobs(
   // Longest first, so that no core is left with a long run at the end.
   pending.sort((a, b) => cost.get(b)! - cost.get(a)!);
   const whole = [...cost.values()].reduce((a, b) => a + b, 0);
+  // Steps taken earlier count from the first report on, or a resumed sweep would be thought fast.
   const fractions = new Map<Job, number>();
+  for (const job of pending) {
+    const taken = (found.get(job)!.step ?? 0) / totalSteps(job.args);
+    // A trained run has all of its evaluating still to do.
+    if (taken < 1) fractions.set(job, taken);
+  }
   const failures: string[] = [];
   let finished = 0;
 

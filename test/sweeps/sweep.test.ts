@@ -17,6 +17,7 @@ import { runKey } from "../../dist/runs/identity.js";
 import { expandCard } from "../../dist/sweeps/card.js";
 import { tidyRows } from "../../dist/sweeps/results.js";
 import { sweepJobs } from "../../dist/sweeps/sweep.js";
+import { trainRun } from "../../dist/sweeps/train-run.js";
 import { scratch, TINY } from "../helpers.ts";
 
 const ALPHA = "cot_example_prob_recipe_info.alpha";
@@ -114,6 +115,18 @@ describe("a sweep", () => {
     );
     assert.equal(Object.keys(trainedAt()).length, 3);
     assert.deepEqual({ ...trainedAt(), ...before }, trainedAt());
+  });
+
+  it("counts the steps of an interrupted run from its first report on", async () => {
+    const settings = { ...TINY, output_base_dir: scratch() };
+    const jobs = expandCard({ name: "c", settings, seeds: [1, 2] });
+    const controller = new AbortController();
+    const onStep = (step) => step === 10 && controller.abort(new Error("stop"));
+    await assert.rejects(trainRun(jobs[1].args, { signal: controller.signal, onStep }), /stop/);
+    const reports = [];
+    await sweepJobs(jobs, { workers: 1, onProgress: (fraction) => reports.push(fraction) });
+    assert.ok(reports[0] >= 0.25 && reports[0] < 0.5, String(reports));
+    assert.equal(reports.at(-1), 1);
   });
 
   it("goes on past a run that fails or kills its worker", async () => {
