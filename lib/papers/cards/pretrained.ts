@@ -3,7 +3,7 @@ import type { Settings } from "../../config/schema";
 import { MODES } from "../../evaluation/plan";
 import { STAND_IN } from "../../files/shipped";
 import type { Card, CardBody } from "../../sweeps/card";
-import { ALPHA, ALPHAS, PAPER, THREE_SEEDS, WITH_AND_WITHOUT_COT } from "./scales";
+import { ALPHA, ALPHAS, FIVE_SEEDS, PAPER, THREE_SEEDS, WITH_AND_WITHOUT_COT } from "./scales";
 
 const SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const QWENS = ["0.5B", "1.5B", "7B"].map((size) => `Qwen/Qwen2.5-${size}-Instruct`);
@@ -127,7 +127,7 @@ export const pretraining: Card = {
         log_every_n_steps: 10,
         eval_every_n_steps: 10,
       },
-      seeds: THREE_SEEDS,
+      seeds: FIVE_SEEDS,
     },
     paper: {
       settings: { ...PAPER, pretrained_model: "meta-llama/Llama-3.2-1B", eval_on_start: true },
