@@ -9,6 +9,13 @@ const CURVES = { y: "accuracy", seeds: true, floor: "floor", blind: "blind", hei
 export async function readmeFigures() {
   const recipe = where(await sweep("recipe"), { alpha: [0, 2], mode: "think" });
   return {
+    "transition.svg": plot(await sweep("transition"), {
+      ...CURVES,
+      x: "step",
+      color: "prompt_strategy",
+      panel: "vocab_size",
+      title: "Accuracy during training",
+    }),
     "recipe.svg": plot(recipe, {
       ...CURVES,
       x: "dropped",

@@ -13,6 +13,20 @@ import {
   WITH_AND_WITHOUT_COT,
 } from "./scales";
 
+/** The paper's task at its smallest vocabulary. What is not listed is a default of Args. */
+function onPapersTask(steps: number, interval: number, settings: Settings = {}): Settings {
+  return recorded(steps, interval, {
+    vocab_size: 64,
+    n_examples: 30,
+    prompt_strategy: "cot",
+    intermediate_size: 128,
+    rope_theta: 10_000,
+    lr: 2e-3,
+    log_analyses: ["subspace_similarity"],
+    ...settings,
+  });
+}
+
 /** Two parents make the processors' geometry matter. A small model needs a pool to find it in time. */
 const MIXING = laptop(2000, {
   vocab_size: 32,
@@ -75,27 +89,15 @@ export const transition: Card = {
   name: "transition",
   description:
     "The jump in accuracy and in embedding alignment, by vocabulary, with and without CoT",
-  scales: {
-    ...scales(
-      {
-        settings: MIXING,
-        grid: { vocab_size: [32, 64], n_examples: [16], ...BOTH },
-        seeds: FIVE_SEEDS,
-      },
-      { grid: { vocab_size: [64, 128, 256, 512, 1024], n_examples: [30, 40] } },
-    ),
-    upcoming: {
+  scales: scales(
+    {
       // Four times the steps that CoT needs at V 128.
-      settings: recorded(24_000, 500, {
-        intermediate_size: 128,
-        rope_theta: 10_000,
-        lr: 2e-3,
-        log_analyses: ["subspace_similarity"],
-      }),
-      grid: { num_hidden_layers: [3], vocab_size: [64, 128], n_examples: [30], ...BOTH },
+      settings: onPapersTask(24_000, 500),
+      grid: { vocab_size: [64, 128], n_examples: [30], ...BOTH },
       seeds: FIVE_SEEDS,
     },
-  },
+    { grid: { vocab_size: [64, 128, 256, 512, 1024], n_examples: [30, 40] } },
+  ),
 };
 
 export const depthAndExamples: Card = {
