@@ -27,6 +27,25 @@ function onPapersTask(steps: number, interval: number, settings: Settings = {}):
   });
 }
 
+/** With one parent and a small pool, a small model learns to read the DAG off its context. */
+const ONE_PARENT = onPapersTask(5000, 200, {
+  n_parents: 1,
+  n_examples: 10,
+  num_unique_H: 4,
+  rope_theta: 100,
+  lr: 3e-3,
+  log_analyses: ["attention_precision"],
+});
+
+/** Endless processors and M = N, as in the paper, at sizes where longer chains can still be learned. */
+const TWO_INPUTS = onPapersTask(5000, 200, {
+  n_dims: 4,
+  n_inputs: 2,
+  n_parents: 2,
+  n_examples: 24,
+  log_analyses: ["attention_precision"],
+});
+
 /** Two parents make the processors' geometry matter. A small model needs a pool to find it in time. */
 const MIXING = laptop(2000, {
   vocab_size: 32,
@@ -62,6 +81,7 @@ const COT = { prompt_strategy: ["cot"] };
 function scales(
   small: CardBody & { settings: Settings },
   paper: CardBody,
+  upcoming?: CardBody,
 ): Record<string, CardBody> {
   const grid = { num_hidden_layers: [3], ...small.grid };
   const ends = Object.entries(grid).map(([name, values]) => [
@@ -76,6 +96,9 @@ function scales(
       seeds: [1],
     },
     laptop: { seeds: THREE_SEEDS, ...small, grid },
+    ...(upcoming && {
+      upcoming: { ...upcoming, grid: { num_hidden_layers: [3], ...upcoming.grid } },
+    }),
     paper: {
       seeds: [42],
       ...paper,
@@ -136,6 +159,7 @@ export const chainLength: Card = {
   scales: scales(
     { settings: SPARSE, grid: { chain_length: [2, 3, 5], ...BOTH } },
     { settings: { ...paperEvery(1000), batch_size: 32 }, grid: { chain_length: [3, 4, 5] } },
+    { settings: TWO_INPUTS, grid: { chain_length: [2, 3, 4], ...BOTH }, seeds: FIVE_SEEDS },
   ),
 };
 
@@ -157,7 +181,11 @@ export const fixedParts: Card = {
   name: "fixed-parts",
   description: "One processor and endless DAGs, against the reverse",
   arms: FIXED_PARTS,
-  scales: scales({ settings: SPARSE, grid: COT }, {}),
+  scales: scales(
+    { settings: SPARSE, grid: COT },
+    {},
+    { settings: ONE_PARENT, grid: COT, seeds: FIVE_SEEDS },
+  ),
 };
 
 export const pool: Card = {
@@ -167,5 +195,11 @@ export const pool: Card = {
   scales: scales(
     { settings: SPARSE, grid: { num_unique_H: [1, 2, 10, 100], ...COT } },
     { grid: { num_unique_H: [1, 10, 50, 100] } },
+    // Which layer finds the parents differs from seed to seed, so five would say little.
+    {
+      settings: ONE_PARENT,
+      grid: { num_unique_H: [1, 4, 16, 100], ...COT },
+      seeds: [...FIVE_SEEDS, 6, 7, 8],
+    },
   ),
 };

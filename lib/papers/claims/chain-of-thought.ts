@@ -22,10 +22,10 @@ function cotGain(rows: Row[], filter: Filter): number {
   return final(rows, { ...filter, ...COT }) - final(rows, { ...filter, ...STANDARD });
 }
 
-/** The smallest fall in final CoT accuracy from one value of a column to the next. */
-function smallestFall(rows: Row[], column: string): number {
+/** The smallest fall in CoT accuracy from one value of a column to the next. */
+function smallestFall(rows: Row[], column: string, accuracyOf = final): number {
   const values = [...new Set(valuesOf(rows, column))].sort((a, b) => a - b);
-  const accuracies = values.map((value) => final(rows, { ...COT, [column]: value }));
+  const accuracies = values.map((value) => accuracyOf(rows, { ...COT, [column]: value }));
   return Math.min(...accuracies.slice(1).map((accuracy, i) => accuracies[i] - accuracy));
 }
 
@@ -207,8 +207,9 @@ export const COT_CLAIMS: Claim[] = [
     card: pool,
     figure: ["05-what-the-model-learns", "Does a smaller pool help?"],
     effects: {
-      "Final accuracy: the smallest fall from one pool to the next": (rows) =>
-        smallestFall(rows, "num_unique_H"),
+      // Two pools that are both learned in the end differ only in how soon.
+      "Accuracy averaged over training: the smallest fall from one pool to the next": (rows) =>
+        smallestFall(rows, "num_unique_H", meanOf),
     },
   },
   {
