@@ -105,8 +105,9 @@ const TUNING_ON_TOKENS: Settings = {
   batch_size: 4,
   n_tasks: 240,
   n_eval_tasks: 48,
-  log_every_n_steps: 20,
-  eval_every_n_steps: 20,
+  eval_on_start: true,
+  log_every_n_steps: 10,
+  eval_every_n_steps: 10,
 };
 
 export const pretraining: Card = {
@@ -119,16 +120,7 @@ export const pretraining: Card = {
       settings: { ...LOOK_UP, ...SMOKE, pretrained_model: STAND_IN, token_offset: 100 },
       seeds: [1],
     },
-    laptop: { settings: TUNING_ON_TOKENS, seeds: THREE_SEEDS },
-    upcoming: {
-      settings: {
-        ...TUNING_ON_TOKENS,
-        eval_on_start: true,
-        log_every_n_steps: 10,
-        eval_every_n_steps: 10,
-      },
-      seeds: FIVE_SEEDS,
-    },
+    laptop: { settings: TUNING_ON_TOKENS, seeds: FIVE_SEEDS },
     paper: {
       settings: { ...PAPER, pretrained_model: "meta-llama/Llama-3.2-1B", eval_on_start: true },
       seeds: [42],
