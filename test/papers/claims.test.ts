@@ -94,6 +94,22 @@ describe("on made-up curves, the test of", () => {
     });
   }
 
+  it("pretraining counts neither a head start nor a rise to the floor as learning", () => {
+    const claim = CLAIMS.find(({ id }) => id === "pretraining-helps");
+    const verdict = (pretrained, random) => {
+      const heightOf = (row, time) => ({ pretrained, random })[row.arm](time);
+      return judge(
+        claim,
+        madeUp(claim.card, heightOf, () => 0),
+      ).verdict;
+    };
+    const [headStart, atFloor, slowly] = [() => 0.8, () => 0, (time) => time / 5];
+    const upToFloor = (time) => (time > 0 ? 0 : -0.125);
+    assert.equal(verdict(headStart, atFloor), "not reproduced");
+    assert.equal(verdict(upToFloor, atFloor), "not reproduced");
+    assert.equal(verdict(slowly, upToFloor), "reproduced");
+  });
+
   it("a jump fails two straight lines, even with CoT's above", () => {
     for (const claim of CLAIMS.filter(({ card }) => card.name === "transition")) {
       const rows = madeUp(

@@ -121,6 +121,8 @@ export const pretraining: Card = {
       seeds: [1],
     },
     laptop: { settings: TUNING_ON_TOKENS, seeds: FIVE_SEEDS },
+    // The claim's test was shaped on seeds 1 to 5, so they cannot judge it.
+    upcoming: { settings: TUNING_ON_TOKENS, seeds: [6, 7, 8, 9, 10] },
     paper: {
       settings: { ...PAPER, pretrained_model: "meta-llama/Llama-3.2-1B", eval_on_start: true },
       seeds: [42],

@@ -8,11 +8,18 @@ import type { Claim } from "./verdicts";
 const withoutChains = (rows: Row[], alpha: number): number =>
   meanOf(rows, { alpha, dropped: highest(rows, "dropped") });
 
-/** Without step 0, a model that starts higher cannot be told from one that learns sooner. */
+/**
+ * Without step 0, a model that starts higher cannot be told from one that learns sooner. A rise to
+ * the floor is no gain: it only takes learning which tokens are in use.
+ */
 function meanGain(curves: Row[]): number {
   if (lowest(curves, "step") > 0) return NaN;
-  const later = curves.filter(({ step }) => step !== 0);
-  return meanOf(later, {}) - meanOf(curves, { step: 0 });
+  const raised = curves.map((row) => ({
+    step: row.step,
+    accuracy: Math.max(Number(row.accuracy), Number(row.floor)),
+  }));
+  const later = raised.filter(({ step }) => step !== 0);
+  return meanOf(later, {}) - meanOf(raised, { step: 0 });
 }
 
 export const PRETRAINED_CLAIMS: Claim[] = [
@@ -22,9 +29,10 @@ export const PRETRAINED_CLAIMS: Claim[] = [
     card: pretraining,
     figure: ["10-pretrained-models", "Does pretraining help on tokens?"],
     effects: {
-      "Accuracy gained since step 0, averaged over training: pretrained minus random": (rows) =>
-        meanGain(matching(rows, { arm: "pretrained" })) -
-        meanGain(matching(rows, { arm: "random" })),
+      "Accuracy gained above the floor since step 0, averaged over training: pretrained minus random":
+        (rows) =>
+          meanGain(matching(rows, { arm: "pretrained" })) -
+          meanGain(matching(rows, { arm: "random" })),
     },
   },
   {
