@@ -141,6 +141,11 @@ export const embeddingWidth: Card = {
   scales: scales(
     { settings: MIXING, grid: { n_dims: [2, 4, 8], ...BOTH } },
     { settings: { vocab_size: 64 }, grid: { n_dims: [20, 30, 40, 50] } },
+    {
+      settings: onPapersTask(10_000, 400),
+      grid: { n_dims: [5, 10, 20], ...BOTH },
+      seeds: THREE_SEEDS,
+    },
   ),
 };
 
@@ -150,6 +155,11 @@ export const activations: Card = {
   scales: scales(
     { settings: MIXING, grid: { activation: [...ACTIVATIONS], ...COT } },
     { settings: { vocab_size: 64 }, grid: { activation: [...ACTIVATIONS] } },
+    {
+      settings: onPapersTask(10_000, 400),
+      grid: { activation: [...ACTIVATIONS], ...COT },
+      seeds: THREE_SEEDS,
+    },
   ),
 };
 
