@@ -10,6 +10,7 @@ import { hasBfloat16 } from "../dist/engine/processor.js";
 import { Questions } from "../dist/evaluation/questions.js";
 import { answerOf } from "../dist/generators/examples.js";
 import type { Labelled } from "../dist/models/batches.js";
+import { laptop } from "../dist/papers/cards/scales.js";
 import { findCard } from "../dist/papers/find-card.js";
 import { expandCard } from "../dist/sweeps/card.js";
 import { shippedModel } from "../dist/sweeps/recorded.js";
@@ -220,12 +221,10 @@ function sweeping(name: string): Benchmark {
     name,
     async run(full) {
       if (!full) return [];
-      const [{ args: laptop }] = expandCard(findCard("pool"));
-      const args = laptop.with({
-        optimizer: "adamw",
-        max_grad_norm: null,
-        log_analyses: [],
-        n_tasks: 1000 * laptop.batch_size,
+      const args = new Args({
+        ...laptop(1000, { optimizer: "adamw", max_grad_norm: null, prompt_strategy: "cot" }),
+        ...{ vocab_size: 16, n_dims: 4, n_inputs: 3, n_parents: 1, chain_length: 3, n_examples: 8 },
+        ...{ num_unique_H: 1, seed: 1, log_every_n_steps: 250, eval_every_n_steps: 250 },
       });
       const folder = mkdtempSync(join(tmpdir(), "cot-icl-bench-"));
       const card = join(folder, "card.json");
