@@ -34,6 +34,9 @@ const LAPTOP = recorded(8000, 320, {
   max_pred_tokens: 16,
 });
 
+/** With less noise in the gradient, the jump comes within a narrower span of steps. */
+const UPCOMING = { ...LAPTOP, batch_size: 32, n_tasks: 8000 * 32 };
+
 const PAPER_TASK: Settings = {
   n_inputs: [3, 4],
   n_parents: [3, 4],
@@ -79,6 +82,7 @@ export function recipeScales(
       evaluations: evaluations({ ...SMALL, fewer: { count: 20 } }),
     },
     laptop: { settings: LAPTOP, grid: grids.laptop, seeds, evaluations: evaluations(SMALL) },
+    upcoming: { settings: UPCOMING, grid: grids.laptop, seeds, evaluations: evaluations(SMALL) },
     paper: {
       settings: { ...paperEvery(4000), ...PAPER_TASK, n_tasks: 6_400_000, batch_size: 16 },
       grid: grids.paper,
@@ -90,17 +94,15 @@ export function recipeScales(
 
 /** For a card whose runs on three inputs are not all recorded: its laptop scale is a task with one input. */
 function onOneInput(grids: Grids, evaluations: Evaluations): Record<string, CardBody> {
-  const { laptop: upcoming, ...others } = recipeScales(grids, THREE_SEEDS, evaluations);
   const task = { ...TASK, n_inputs: 1, chain_length: 3, num_unique_H: 2 };
   return {
-    ...others,
+    ...recipeScales(grids, THREE_SEEDS, evaluations),
     laptop: {
       settings: laptop(2000, { ...task, lr: 4e-3, batch_size: 8, max_pred_tokens: 16 }),
       grid: grids.laptop,
       seeds: THREE_SEEDS,
       evaluations: evaluations({ ...SMALL, at: { ...SMALL.at, n_inputs: 1 }, fewer: {} }),
     },
-    upcoming,
   };
 }
 
