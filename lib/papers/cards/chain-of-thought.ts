@@ -191,11 +191,7 @@ export const fixedParts: Card = {
   name: "fixed-parts",
   description: "One processor and endless DAGs, against the reverse",
   arms: FIXED_PARTS,
-  scales: scales(
-    { settings: SPARSE, grid: COT },
-    {},
-    { settings: ONE_PARENT, grid: COT, seeds: FIVE_SEEDS },
-  ),
+  scales: scales({ settings: ONE_PARENT, grid: COT, seeds: FIVE_SEEDS }, {}),
 };
 
 export const pool: Card = {
@@ -203,13 +199,12 @@ export const pool: Card = {
   description: "The size of the pool of processors, and attention over the DAG",
   ships_model_of: { num_unique_H: 1, seed: 1 },
   scales: scales(
-    { settings: SPARSE, grid: { num_unique_H: [1, 2, 10, 100], ...COT } },
-    { grid: { num_unique_H: [1, 10, 50, 100] } },
-    // Which layer finds the parents differs from seed to seed, so five would say little.
     {
       settings: ONE_PARENT,
       grid: { num_unique_H: [1, 4, 16, 100], ...COT },
+      // Which layer finds the parents differs from seed to seed, so five would say little.
       seeds: [...FIVE_SEEDS, 6, 7, 8],
     },
+    { grid: { num_unique_H: [1, 10, 50, 100] } },
   ),
 };

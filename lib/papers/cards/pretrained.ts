@@ -3,7 +3,7 @@ import type { Settings } from "../../config/schema";
 import { MODES } from "../../evaluation/plan";
 import { STAND_IN } from "../../files/shipped";
 import type { Card, CardBody } from "../../sweeps/card";
-import { ALPHA, ALPHAS, FIVE_SEEDS, PAPER, THREE_SEEDS, WITH_AND_WITHOUT_COT } from "./scales";
+import { ALPHA, ALPHAS, PAPER, THREE_SEEDS, WITH_AND_WITHOUT_COT } from "./scales";
 
 const SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const QWENS = ["0.5B", "1.5B", "7B"].map((size) => `Qwen/Qwen2.5-${size}-Instruct`);
@@ -120,9 +120,8 @@ export const pretraining: Card = {
       settings: { ...LOOK_UP, ...SMOKE, pretrained_model: STAND_IN, token_offset: 100 },
       seeds: [1],
     },
-    laptop: { settings: TUNING_ON_TOKENS, seeds: FIVE_SEEDS },
     // The claim's test was shaped on seeds 1 to 5, so they cannot judge it.
-    upcoming: { settings: TUNING_ON_TOKENS, seeds: [6, 7, 8, 9, 10] },
+    laptop: { settings: TUNING_ON_TOKENS, seeds: [6, 7, 8, 9, 10] },
     paper: {
       settings: { ...PAPER, pretrained_model: "meta-llama/Llama-3.2-1B", eval_on_start: true },
       seeds: [42],
