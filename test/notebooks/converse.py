@@ -3,7 +3,7 @@
 import json
 import sys
 
-from jupyter_client.manager import start_new_kernel
+from fresh_kernel import fresh_kernel
 
 
 def execute(code):
@@ -27,9 +27,6 @@ def inspect(code):
     return client.inspect(code.replace("|", ""), cursor_pos=code.index("|"), reply=True)["content"]["data"].get("text/plain")
 
 
-manager, client = start_new_kernel(kernel_name="tslab")
-try:
+with fresh_kernel() as (_, client):
     requests = {"execute": execute, "complete": complete, "inspect": inspect}
     print(json.dumps([requests[name](code) for name, code in json.load(sys.stdin)]))
-finally:
-    manager.shutdown_kernel(now=True)

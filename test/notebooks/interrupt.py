@@ -4,7 +4,7 @@ import json
 import sys
 import time
 
-from jupyter_client.manager import start_new_kernel
+from fresh_kernel import fresh_kernel
 
 
 def run(code, on_text=lambda text: None):
@@ -19,12 +19,9 @@ def run(code, on_text=lambda text: None):
     return {"status": status, "text": "".join(printed)}
 
 
-manager, client = start_new_kernel(kernel_name="tslab")
-try:
+with fresh_kernel() as (manager, client):
     training, probe = sys.argv[1:]
     interrupted = run(training, lambda text: "interrupt me" in text and manager.interrupt_kernel())
     time.sleep(2)
     after_two_seconds = run(probe)
     print(json.dumps([interrupted, after_two_seconds, run(training)]))
-finally:
-    manager.shutdown_kernel()
