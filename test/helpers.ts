@@ -138,3 +138,10 @@ export const dataSettings = fc.record({
     "hybrid_special_token",
   ),
 });
+
+/** Options that interrupt training at a step, with the error "stop". */
+export function stoppingAt(step) {
+  const controller = new AbortController();
+  const onStep = (now) => now === step && controller.abort(new Error("stop"));
+  return { signal: controller.signal, onStep };
+}

@@ -2,6 +2,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { sum } from "simple-statistics";
 import { largest } from "../base/collections";
+import type { Args } from "../config/args";
 import { longestPrompt, totalSteps } from "../config/stages";
 import { device, type Device } from "../engine/backend";
 import { OPERATION_THREADS } from "../engine/environment";
@@ -24,7 +25,12 @@ export function jobFlops({ args, kind, evaluations }: Omit<Job, "labels">): numb
           .contexts,
     )
     .reduce((count, context) => count + context.args.n_eval_tasks, 1);
-  return 2 * parametersOf(args) * longestPrompt(args) * prompts;
+  return prompts * passFlops(args);
+}
+
+/** A forward pass over one prompt. */
+function passFlops(args: Args): number {
+  return 2 * parametersOf(args) * longestPrompt(args);
 }
 
 export function jobBytes({ args, kind }: Job, type: Device["type"]): number {
@@ -56,14 +62,29 @@ export function matrixRate(): number {
   return (2 * size ** 3) / Math.min(...seconds) / threads;
 }
 
+/** Measured, in forward passes: reading the attention patterns out costs more than the pass itself. */
+const PASSES_FOR_PRECISION = 3;
+
+/** The evaluations during training, each of which takes the loss and scores the replies. */
+function curveFlops(args: Args): number {
+  const evaluations =
+    Math.ceil(totalSteps(args) / args.eval_every_n_steps) + Number(args.eval_on_start);
+  const passes =
+    2 +
+    args.log_unseen.length +
+    (args.log_analyses.includes("attention_precision") ? PASSES_FOR_PRECISION : 0);
+  return evaluations * passes * args.n_eval_tasks * passFlops(args);
+}
+
 /** On one worker. */
 export function jobSeconds(job: Omit<Job, "labels">): number {
   const { args, kind } = job;
   if (kind === "coverage") return jobFlops(job) / GENERATOR_FLOPS;
   const shape = shapeOf(args);
   const steps = kind === "training" ? totalSteps(args) : 0;
+  const flops = jobFlops(job) + (kind === "training" ? curveFlops(args) : 0);
   return (
-    (jobFlops(job) / (knownRate ??= matrixRate())) * (1 + OVERHEAD_FEATURES / shape.hidden_size) +
+    (flops / (knownRate ??= matrixRate())) * (1 + OVERHEAD_FEATURES / shape.hidden_size) +
     steps * shape.num_hidden_layers * SECONDS_PER_LAYER
   );
 }

@@ -15,10 +15,11 @@ import {
 } from "cot-icl-lab";
 import { runKey } from "../../dist/runs/identity.js";
 import { expandCard } from "../../dist/sweeps/card.js";
+import { jobSeconds } from "../../dist/sweeps/job-costs.js";
 import { tidyRows } from "../../dist/sweeps/results.js";
 import { sweepJobs } from "../../dist/sweeps/sweep.js";
 import { trainRun } from "../../dist/sweeps/train-run.js";
-import { scratch, TINY } from "../helpers.ts";
+import { scratch, stoppingAt, TINY } from "../helpers.ts";
 
 const ALPHA = "cot_example_prob_recipe_info.alpha";
 
@@ -117,12 +118,28 @@ describe("a sweep", () => {
     assert.deepEqual({ ...trainedAt(), ...before }, trainedAt());
   });
 
+  it("counts the evaluations during training in a run's estimated time", () => {
+    const secondsWith = (changes) =>
+      jobSeconds({
+        args: new Args({ ...TINY, eval_every_n_steps: 20, ...changes }),
+        kind: "training",
+        evaluations: {},
+      });
+    const plain = secondsWith({});
+    for (const more of [
+      { eval_every_n_steps: 10 },
+      { eval_on_start: true },
+      { n_eval_tasks: 1000 },
+      { log_unseen: ["processors"] },
+      { log_analyses: ["attention_precision"] },
+    ])
+      assert.ok(secondsWith(more) > plain, JSON.stringify(more));
+  });
+
   it("counts the steps of an interrupted run from its first report on", async () => {
     const settings = { ...TINY, output_base_dir: scratch() };
     const jobs = expandCard({ name: "c", settings, seeds: [1, 2] });
-    const controller = new AbortController();
-    const onStep = (step) => step === 10 && controller.abort(new Error("stop"));
-    await assert.rejects(trainRun(jobs[1].args, { signal: controller.signal, onStep }), /stop/);
+    await assert.rejects(trainRun(jobs[1].args, stoppingAt(10)), /stop/);
     const reports = [];
     await sweepJobs(jobs, { workers: 1, onProgress: (fraction) => reports.push(fraction) });
     assert.ok(reports[0] >= 0.25 && reports[0] < 0.5, String(reports));

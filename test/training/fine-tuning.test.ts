@@ -9,7 +9,16 @@ import { evaluateTarget } from "../../dist/sweeps/evaluate-target.js";
 import { trainRun } from "../../dist/sweeps/train-run.js";
 import { itemsOf } from "../../dist/training/items.js";
 import { batchAt } from "../../dist/training/loop.js";
-import { assertClose, cli, fileOf, jsonLines, scratch, TINY_QWEN, WORDS } from "../helpers.ts";
+import {
+  assertClose,
+  cli,
+  fileOf,
+  jsonLines,
+  scratch,
+  stoppingAt,
+  TINY_QWEN,
+  WORDS,
+} from "../helpers.ts";
 
 const LORA = { ...WORDS, lora_rank: 3, lora_alpha: 6 };
 
@@ -64,9 +73,7 @@ for (const variant of [{ compile: true }, { compile: false }, { optimizer: "muon
 describe("fine-tuning", () => {
   it("resumes LoRA to the same bytes", async () => {
     const [args, out] = [new Args(LORA), scratch()];
-    const controller = new AbortController();
-    const onStep = (step) => step === 3 && controller.abort(new Error("stop"));
-    await assert.rejects(trainRun(args, { out, signal: controller.signal, onStep }), /stop/);
+    await assert.rejects(trainRun(args, { out, ...stoppingAt(3) }), /stop/);
     const [resumed, straight] = [
       await trainRun(args, { out }),
       await trainRun(args, { out: scratch() }),

@@ -9,7 +9,7 @@ import { Args, Run } from "cot-icl-lab";
 import { mlflowServerFor, withMlflow } from "../../dist/runs/mlflow/logging.js";
 import { MlflowServer } from "../../dist/runs/mlflow/server.js";
 import { trainRun } from "../../dist/sweeps/train-run.js";
-import { FIXTURES, scratch, TINY } from "../helpers.ts";
+import { FIXTURES, scratch, stoppingAt, TINY } from "../helpers.ts";
 
 const ARGS = new Args({ ...TINY, metric_logger: "mlflow" });
 
@@ -218,9 +218,7 @@ describe("the MLflow logger", () => {
 
   it("continues one MLflow run after an interrupt, with no step twice", async () => {
     const out = scratch();
-    const controller = new AbortController();
-    const onStep = (step) => step === 13 && controller.abort(new Error("stop"));
-    await assert.rejects(trainRun(ARGS, { out, onStep, signal: controller.signal }), /stop/);
+    await assert.rejects(trainRun(ARGS, { out, ...stoppingAt(13) }), /stop/);
     const [copy] = mlflow.runs;
     assert.deepEqual([copy.info.status, copy.metrics.at(-1).step], ["KILLED", 12]);
     // As after a crash, the server is ahead of the newest checkpoint.

@@ -7,7 +7,7 @@ import { setTimeout } from "node:timers/promises";
 import { Args, Random, Run } from "cot-icl-lab";
 import { runKey } from "../../dist/runs/identity.js";
 import { trainRun } from "../../dist/sweeps/train-run.js";
-import { fileOf, FIXTURES, scratch, startCli, TINY } from "../helpers.ts";
+import { fileOf, FIXTURES, scratch, startCli, stoppingAt, TINY } from "../helpers.ts";
 
 const ARGS = new Args(TINY);
 
@@ -18,9 +18,7 @@ function outcome(folder) {
 }
 
 async function interruptedAt(step, out, args = ARGS) {
-  const controller = new AbortController();
-  const onStep = (now) => now === step && controller.abort(new Error("stop"));
-  await assert.rejects(trainRun(args, { out, signal: controller.signal, onStep }), /stop/);
+  await assert.rejects(trainRun(args, { out, ...stoppingAt(step) }), /stop/);
   return Run.open(out);
 }
 
