@@ -167,9 +167,8 @@ export const chainLength: Card = {
   name: "chain-length",
   description: "Longer chains, and errors along them",
   scales: scales(
-    { settings: SPARSE, grid: { chain_length: [2, 3, 5], ...BOTH } },
-    { settings: { ...paperEvery(1000), batch_size: 32 }, grid: { chain_length: [3, 4, 5] } },
     { settings: TWO_INPUTS, grid: { chain_length: [2, 3, 4], ...BOTH }, seeds: FIVE_SEEDS },
+    { settings: { ...paperEvery(1000), batch_size: 32 }, grid: { chain_length: [3, 4, 5] } },
   ),
 };
 
