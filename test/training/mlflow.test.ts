@@ -17,6 +17,7 @@ const ARGS = new Args({ ...TINY, metric_logger: "mlflow" });
 class FakeMlflow {
   experiments = [];
   runs = [];
+  statusesAtPoints = new Set();
   requests = [];
   artifactRoot = "mlflow-artifacts:";
   /** May give a request's fate: "drop", "hang", "lose reply", or a status and a body. */
@@ -82,6 +83,7 @@ class FakeMlflow {
     Object.assign(run.params, byKey(params));
     Object.assign(run.tags, byKey(tags));
     run.metrics.push(...metrics);
+    if (metrics.length > 0) this.statusesAtPoints.add(run.info.status);
     return [200, {}];
   }
 }
@@ -226,6 +228,15 @@ describe("the MLflow logger", () => {
     process.env.MLFLOW_EXPERIMENT_NAME = "another";
     assertCopied(await trainRun(ARGS.with({ keep_checkpoints: 1 }), { out }));
     assert.deepEqual([mlflow.runs.length, copy.tags.keep_checkpoints, warnings], [1, "1", []]);
+  });
+
+  it("marks a resumed run as running before it sends a point", async () => {
+    const out = scratch();
+    await assert.rejects(trainRun(ARGS, { out, ...stoppingAt(13) }), /stop/);
+    // So that the first update has points to send.
+    mlflow.runs[0].metrics = [];
+    assertCopied(await trainRun(ARGS, { out }));
+    assert.deepEqual([...mlflow.statusesAtPoints], ["RUNNING"]);
   });
 
   it("resumes a folder of format version 1", async () => {

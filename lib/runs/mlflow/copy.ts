@@ -55,12 +55,10 @@ export class MlflowCopy {
     const isComplete = data?.tags?.some(({ key }) => key === COMPLETE_TAG);
     if (isComplete && status === "FINISHED" && info.status === status) return;
     if (!known) await this.sendSettings(remote);
+    // A resumed run is running before its first new point, and a run ends only after its last.
+    if (status === "RUNNING") await this.sendStatus(remote, status);
     await this.sendMetrics(remote);
-    if (info.status !== status) {
-      const end_time = status === "RUNNING" ? undefined : Date.now();
-      await this.server.post("runs/update", { run_id: info.run_id, status, end_time });
-      info.status = status;
-    }
+    await this.sendStatus(remote, status);
     if (status !== "RUNNING") await this.sendArtifacts(remote, signal);
     if (status === "FINISHED")
       await this.log(remote, "tags", [{ key: COMPLETE_TAG, value: "true" }]);
@@ -125,6 +123,13 @@ export class MlflowCopy {
     const missing = params.filter(({ key }) => !sent.has(key));
     await this.log(remote, "params", missing);
     await this.log(remote, "tags", tags);
+  }
+
+  private async sendStatus({ info }: RemoteRun, status: Status): Promise<void> {
+    if (info.status === status) return;
+    const end_time = status === "RUNNING" ? undefined : Date.now();
+    await this.server.post("runs/update", { run_id: info.run_id, status, end_time });
+    info.status = status;
   }
 
   private async sendMetrics(remote: RemoteRun): Promise<void> {
