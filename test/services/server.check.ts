@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { evaluate, fetchModel, loadModel, predictions, toRows, train } from "cot-icl-lab";
-import { cli, jsonLines, ROOT, scratch, TINY } from "../helpers.ts";
+import { evaluate, fetchModel, modelOf, predictions, saveModel, toRows, train } from "cot-icl-lab";
+import { cli, jsonLines, scratch, TINY } from "../helpers.ts";
 import { serve } from "./llama-cpp.ts";
 
 const KEY = "not-for-the-record";
-const RECIPE_MODEL = join(ROOT, "data", "models", "a1f7545d06e341f9");
 const LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const MODES = ["free", "think", "answer"];
 
@@ -29,8 +28,10 @@ describe("evaluation through llama.cpp", function () {
     const request = { modes: MODES, dropped: [0, 4, 7], count: 50 };
     let model, server;
     before(async () => {
-      model = loadModel(RECIPE_MODEL);
-      server = await serve(RECIPE_MODEL);
+      const folder = join(scratch(), "model");
+      model = await modelOf("recipe", { alpha: 2 });
+      saveModel(model, folder);
+      server = await serve(folder);
     });
     after(() => server?.stop());
 

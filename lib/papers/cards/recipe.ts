@@ -30,12 +30,11 @@ const LAPTOP = recorded(8000, 320, {
   head_dim: 16,
   rope_theta: 20,
   lr: 1.5e-3,
+  // At 16, some seeds do not leave the plateau in time.
+  batch_size: 32,
   micro_batch_tokens: null,
   max_pred_tokens: 16,
 });
-
-/** With less noise in the gradient, the jump comes within a narrower span of steps. */
-const UPCOMING = { ...LAPTOP, batch_size: 32, n_tasks: 8000 * 32 };
 
 const PAPER_TASK: Settings = {
   n_inputs: [3, 4],
@@ -82,7 +81,6 @@ export function recipeScales(
       evaluations: evaluations({ ...SMALL, fewer: { count: 20 } }),
     },
     laptop: { settings: LAPTOP, grid: grids.laptop, seeds, evaluations: evaluations(SMALL) },
-    upcoming: { settings: UPCOMING, grid: grids.laptop, seeds, evaluations: evaluations(SMALL) },
     paper: {
       settings: { ...paperEvery(4000), ...PAPER_TASK, n_tasks: 6_400_000, batch_size: 16 },
       grid: grids.paper,
@@ -95,8 +93,10 @@ export function recipeScales(
 /** For a card whose runs on three inputs are not all recorded: its laptop scale is a task with one input. */
 function onOneInput(grids: Grids, evaluations: Evaluations): Record<string, CardBody> {
   const task = { ...TASK, n_inputs: 1, chain_length: 3, num_unique_H: 2 };
+  const scales = recipeScales(grids, THREE_SEEDS, evaluations);
   return {
-    ...recipeScales(grids, THREE_SEEDS, evaluations),
+    ...scales,
+    upcoming: scales.laptop,
     laptop: {
       settings: laptop(2000, { ...task, lr: 4e-3, batch_size: 8, max_pred_tokens: 16 }),
       grid: grids.laptop,
