@@ -67,11 +67,11 @@ def add_weights(writer, config, path):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, tensor in deserialize(path.read_bytes()):
         values = as_float32(tensor)
-        if name.endswith(("q_proj.weight", "k_proj.weight")):
+        if ".q_proj." in name or ".k_proj." in name:
             # Hugging Face rotates a head's two halves against each other; llama.cpp, neighbours.
-            halves = values.reshape(-1, 2, config["head_dim"] // 2, values.shape[1])
+            halves = values.reshape(-1, 2, config["head_dim"] // 2, *values.shape[1:])
             values = halves.swapaxes(1, 2).reshape(values.shape)
-        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), values)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight", ".bias"]), values)
     if config["rope_scaling"]:
         writer.add_tensor("rope_freqs.weight", rope_slowdowns(config))
 
